@@ -1,0 +1,1 @@
+"""Optimal learning: what to try next, why, and when to stop."""

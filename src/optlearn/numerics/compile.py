@@ -1,0 +1,122 @@
+"""The one route to Numba.
+
+- `kernel`: a plain function that compiled code may also call.
+- `struct`: a named tuple of arrays whose methods are kernels.
+- `compiled`: a kernel that runs as cached machine code even when Python calls it.
+"""
+
+import functools
+import hashlib
+import inspect
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import overload, overload_method
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T", bound=type)
+
+# Fused and reordered arithmetic lets sums vectorise. Infinities and NaNs keep their meaning.
+VECTORISE = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+# Reference counting would cost a tight loop more than its arithmetic. Such a loop cannot allocate.
+NO_ALLOCATION = {"_nrt": False}
+
+_OPTIONS = {"error_model": "numpy", "nogil": True}
+_INLINED = {**_OPTIONS, "forceinline": True}
+_method_names: set[str] = set()
+
+
+def kernel(function: F) -> F:
+    """Let compiled code call `function`. Python callers still run it interpreted."""
+    overload(function, jit_options=_INLINED, strict=False)(lambda *args, **kwargs: function)
+    return function
+
+
+def struct(cls: T) -> T:
+    """Let compiled code call a named tuple's methods. Methods of one name share one signature."""
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and not name.startswith("_") and name not in _method_names:
+            _method_names.add(name)
+            _dispatch_on_class(name, method)
+    return cls
+
+
+def _dispatch_on_class(name: str, example: Callable[..., Any]) -> None:
+    @functools.wraps(example)
+    def resolve(self: Any, *args: Any, **kwargs: Any) -> Any:
+        method = getattr(self.instance_class, name, None)
+        return getattr(method, "__wrapped__", method)
+
+    overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False)(resolve)
+
+
+def compiled(**options: Any) -> Callable[[F], F]:
+    """Compile a function at its first call, with Numba's `options`, and keep the result on disk."""
+
+    def decorate(function: F) -> F:
+        machine_code = functools.cache(lambda: specialise(function, (), **options))
+
+        @functools.wraps(function)
+        def call(*args: Any) -> Any:
+            return machine_code()(*args)
+
+        overload(call, jit_options=_OPTIONS | options, strict=False)(lambda *args: function)
+        return cast(F, call)
+
+    return decorate
+
+
+def specialise(function: F, classes: Iterable[type], **options: Any) -> F:
+    """Machine code for `function` as called with structs of these `classes`, in a cache file of its own.
+
+    Numba notices edits only to the function's own file, so the cached name also carries a digest of every
+    source that the function or the classes can reach.
+    """
+    classes = tuple(classes)
+    modules = {function.__module__, *(cls.__module__ for cls in classes)}
+    copy = FunctionType(function.__code__, function.__globals__, None, None, function.__closure__)
+    names = [function.__name__, *(cls.__name__ for cls in classes), _digest(modules)]
+    copy.__qualname__ = "_".join(names)
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(copy))
+    except RuntimeError:  # no directory is writable
+        return cast(F, numba.njit(**_OPTIONS, **options)(copy))
+
+
+def _digest(modules: Iterable[str]) -> str:
+    sources: dict[str, str] = {}
+    waiting = set(modules)
+    while waiting:
+        name = waiting.pop()
+        sources[name] = _source(name)
+        waiting |= set(re.findall(r"^from (optlearn\S*) import", sources[name], re.MULTILINE)) - set(sources)
+    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:12]
+
+
+@functools.cache
+def _source(module: str) -> str:
+    return Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8")
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause once. Numba raises this event only when its cache has missed."""
+
+    said = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("optlearn"):
+            self.said = True
+            logging.getLogger("optlearn").warning("optlearn is compiling for this machine; later runs skip this.")
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,125 @@
+"""The upper envelope of lines a_i + b_i z, and its expected height when z is standard normal.
+
+    h(a, b) = E[max_i (a_i + b_i Z)] - max_i a_i = sum_k (b_{k+1} - b_k) f(-|c_k|)
+
+over the envelope's lines in order of slope, c_k being where line k + 1 takes over (Frazier, Powell and
+Dayanik 2009). Slopes are never sorted. Taken by falling intercept, a line can reach the envelope only if
+its slope is a new extreme, and those few arrive in slope order: maxima to the right of z = 0, minima to
+the left. Each side is kept as a stack of lines that starts with the top one.
+"""
+
+import math
+
+import numpy as np
+
+from optlearn.numerics.arrays import Floats, Ints
+from optlearn.numerics.compile import NO_ALLOCATION, compiled, kernel
+from optlearn.numerics.normal import FAR_TAIL, log_add, log_gain, loss
+from optlearn.numerics.threads import in_parallel
+
+_CACHE_LINE = 8  # floats
+_ENTRIES_PER_THREAD = 500_000
+
+
+@kernel
+def _crossing(a: Floats, b: Floats, upper: int, lower: int) -> float:
+    """How far from z = 0 the line with the lower intercept overtakes the other."""
+    return (a[upper] - a[lower]) / abs(b[lower] - b[upper])  # type: ignore[no-any-return]
+
+
+@kernel
+def _push(a: Floats, b: Floats, side: Ints, size: int, line: int) -> int:
+    """Put `line` on one side's stack, dropping the lines that it hides. Returns the new size."""
+    while size > 1:
+        last, before = side[size - 1], side[size - 2]
+        if _crossing(a, b, last, line) > _crossing(a, b, before, last):
+            break
+        size -= 1
+    side[size] = line
+    return size + 1
+
+
+@kernel
+def _trace(a: Floats, b: Floats, order: Ints, left: Ints, right: Ints) -> tuple[int, int]:
+    """Fill both stacks, given the lines' `order` by falling intercept. Returns their sizes."""
+    left[0] = right[0] = order[0]
+    lowest = highest = b[order[0]]
+    lefts = rights = 1
+    for rank in range(len(order)):
+        line = order[np.uint64(rank)]  # unsigned indices skip the check for wrapping round
+        slope = b[np.uint64(line)]
+        if slope > highest:
+            highest = slope
+            rights = _push(a, b, right, rights, line)
+        elif slope < lowest:
+            lowest = slope
+            lefts = _push(a, b, left, lefts, line)
+    return lefts, rights
+
+
+@kernel
+def _log_side(a: Floats, b: Floats, scale: float, side: Ints, size: int) -> float:
+    """The logarithm of one side's share of h(a, scale b)."""
+    near, log_far = 0.0, -math.inf
+    for k in range(1, size):
+        step = abs(b[side[k]] - b[side[k - 1]]) * scale
+        z = _crossing(a, b, side[k - 1], side[k]) / scale
+        if z < FAR_TAIL:
+            near += step * loss(z)
+        elif near * 1e-17 > loss(FAR_TAIL) * abs(b[side[size - 1]] - b[side[0]]) * scale:
+            break  # all that remains is below rounding error
+        else:
+            log_far = log_add(log_far, log_gain(step, z * step))
+    return log_add(math.log(near), log_far) if near > 0.0 else log_far
+
+
+@kernel
+def log_height(a: Floats, b: Floats, scale: float, order: Ints, left: Ints, right: Ints) -> float:
+    """ln h(a, scale b). `order` lists the lines by falling intercept; `left` and `right` are scratch."""
+    if scale == 0.0:
+        return -math.inf
+    lefts, rights = _trace(a, b, order, left, right)
+    return log_add(_log_side(a, b, scale, left, lefts), _log_side(a, b, scale, right, rights))
+
+
+@compiled(**NO_ALLOCATION)
+def _fill_log_heights(
+    a: Floats, slopes: Floats, scales: Floats, order: Ints, left: Ints, right: Ints, out: Floats
+) -> float:
+    touched = 0.0
+    for x in range(len(out)):
+        row = slopes[x]
+        # Reading the row in order first lets the processor prefetch it; the scan then hits the cache.
+        for i in range(0, len(row), _CACHE_LINE):
+            touched += row[i]
+        out[x] = log_height(a, row, scales[x], order, left, right)
+    return touched
+
+
+def log_heights(intercepts: Floats, slopes: Floats, scales: Floats) -> Floats:
+    """ln h(intercepts, scales[x] slopes[x]) for each row x of `slopes`."""
+    order = np.argsort(-intercepts, kind="stable")
+    out = np.empty(len(slopes))
+
+    def fill(start: int, stop: int) -> None:
+        rows = slice(start, stop)
+        stacks = np.empty_like(order), np.empty_like(order)
+        _fill_log_heights(intercepts, slopes[rows], scales[rows], order, *stacks, out[rows])
+
+    in_parallel(fill, len(slopes), _ENTRIES_PER_THREAD // len(intercepts))
+    return out
+
+
+@compiled(**NO_ALLOCATION)
+def _fill_sides(a: Floats, b: Floats, order: Ints, left: Ints, right: Ints) -> tuple[int, int]:
+    return _trace(a, b, order, left, right)
+
+
+def upper_envelope(intercepts: Floats, slopes: Floats) -> tuple[Ints, Floats]:
+    """The envelope's lines from left to right, and the z at which each gives way to the next."""
+    order = np.argsort(-intercepts, kind="stable")
+    left, right = np.empty_like(order), np.empty_like(order)
+    lefts, rights = _fill_sides(intercepts, slopes, order, left, right)
+    lines = np.concatenate([left[:lefts][::-1], right[1:rights]])
+    with np.errstate(over="ignore"):
+        return lines, -np.diff(intercepts[lines]) / np.diff(slopes[lines])
