@@ -30,7 +30,9 @@ def vectors(**arguments: ArrayLike) -> list[Floats]:
     size = arrays[longest].size
     for name, array in arrays.items():
         if array.ndim > 1 or array.size == 0:
-            raise InputError(f"{name} must be a number or a flat, non-empty list; its shape is {array.shape}.")
+            raise InputError(
+                f"{name} must be a number or a flat, non-empty list; its shape is {array.shape}."
+            )
         if array.size not in (1, size):
             raise InputError(f"{name} has {array.size} values but {longest} has {size}.")
     return [np.broadcast_to(array, size).copy() for array in arrays.values()]

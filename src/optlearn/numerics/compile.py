@@ -11,7 +11,7 @@ import inspect
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -31,6 +31,7 @@ NO_ALLOCATION = {"_nrt": False}
 _OPTIONS = {"error_model": "numpy", "nogil": True}
 _INLINED = {**_OPTIONS, "forceinline": True}
 _method_names: set[str] = set()
+_machine_code: dict[object, Any] = {}
 
 
 def kernel(function: F) -> F:
@@ -61,33 +62,43 @@ def compiled(**options: Any) -> Callable[[F], F]:
     """Compile a function at its first call, with Numba's `options`, and keep the result on disk."""
 
     def decorate(function: F) -> F:
-        machine_code = functools.cache(lambda: specialise(function, (), **options))
+        machine_code = functools.cache(lambda: specialised(function, **options))
 
         @functools.wraps(function)
         def call(*args: Any) -> Any:
             return machine_code()(*args)
 
-        overload(call, jit_options=_OPTIONS | options, strict=False)(lambda *args: function)
+        overload(call, jit_options=_INLINED | options, strict=False)(lambda *args: function)
         return cast(F, call)
 
     return decorate
 
 
-def specialise(function: F, classes: Iterable[type], **options: Any) -> F:
-    """Machine code for `function` as called with structs of these `classes`, in a cache file of its own.
+def specialised(function: F, *structs: object, **options: Any) -> F:
+    """Machine code for `function` as called with structs of these kinds, in a cache file of its own.
 
     Numba notices edits only to the function's own file, so the cached name also carries a digest of every
-    source that the function or the classes can reach.
+    source that the function or the structs can reach.
     """
-    classes = tuple(classes)
-    modules = {function.__module__, *(cls.__module__ for cls in classes)}
-    copy = FunctionType(function.__code__, function.__globals__, None, None, function.__closure__)
-    names = [function.__name__, *(cls.__name__ for cls in classes), _digest(modules)]
-    copy.__qualname__ = "_".join(names)
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(copy))
-    except RuntimeError:  # no directory is writable
-        return cast(F, numba.njit(**_OPTIONS, **options)(copy))
+    classes = tuple(_classes(structs))
+    if (function, classes) not in _machine_code:
+        modules = {function.__module__, *(cls.__module__ for cls in classes)}
+        copy = FunctionType(function.__code__, function.__globals__)
+        copy.__qualname__ = "_".join(
+            [function.__name__, *(cls.__name__ for cls in classes), _digest(modules)]
+        )
+        try:
+            _machine_code[function, classes] = numba.njit(cache=True, **_OPTIONS, **options)(copy)
+        except RuntimeError:  # no directory is writable
+            _machine_code[function, classes] = numba.njit(**_OPTIONS, **options)(copy)
+    return cast(F, _machine_code[function, classes])
+
+
+def _classes(parts: Iterable[object]) -> Iterator[type]:
+    for part in parts:
+        if isinstance(part, tuple):
+            yield type(part)
+            yield from _classes(part)
 
 
 def _digest(modules: Iterable[str]) -> str:
@@ -113,7 +124,9 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, happening: Any) -> None:
         if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("optlearn"):
             self.said = True
-            logging.getLogger("optlearn").warning("optlearn is compiling for this machine; later runs skip this.")
+            logging.getLogger("optlearn").warning(
+                "optlearn is compiling for this machine; later runs skip this."
+            )
 
     def on_end(self, happening: Any) -> None:
         pass

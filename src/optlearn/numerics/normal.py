@@ -57,3 +57,23 @@ def log_add(a: float, b: float) -> float:
     """ln(e^a + e^b)."""
     high, low = max(a, b), min(a, b)
     return high if low == -math.inf else high + math.log1p(math.exp(low - high))
+
+
+@kernel
+def excess(mean: float, sd: float) -> float:
+    """E[X+] for X ~ N(mean, sd^2)."""
+    return max(mean, 0.0) + (sd * loss(abs(mean) / sd) if sd > 0.0 else 0.0)
+
+
+@kernel
+def quantile(probability: float) -> float:
+    """Phi^-1(p): Abramowitz and Stegun's 26.2.22, good to 3e-3, then two of Halley's steps."""
+    tail = min(probability, 1 - probability)
+    if tail <= 0.0:
+        return math.copysign(math.inf, probability - 0.5)
+    t = math.sqrt(-2 * math.log(tail))
+    z = t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))
+    for _ in range(2):
+        step = (cdf(-z) - tail) / pdf(z)
+        z += step / (1 - 0.5 * z * step)
+    return math.copysign(z, probability - 0.5)

@@ -1,0 +1,115 @@
+"""How the estimates could move with one experiment. The knowledge gradient is written once per shape."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from optlearn.numerics.arrays import Floats, Ints, floats
+from optlearn.numerics.envelope import log_heights, upper_envelope
+from optlearn.numerics.normal import cdf, pdf
+
+
+class Verdict(NamedTuple):
+    """Results from `low` to `high`, which come with this `chance`, would make `choice` the best.
+
+    `gain` is their share of the knowledge gradient.
+    """
+
+    low: float
+    high: float
+    chance: float
+    choice: int
+    gain: float
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The result is `result_mean + result_sd Z`, and the means become `intercepts + slopes Z`, Z ~ N(0, 1)."""
+
+    intercepts: Floats
+    slopes: Floats
+    result_mean: float = 0.0
+    result_sd: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "intercepts", floats("intercepts", self.intercepts))
+        object.__setattr__(self, "slopes", floats("slopes", self.slopes))
+
+    def log_gain(self) -> float:
+        """ln(E[max_i (a_i + b_i Z)] - max_i a_i)."""
+        return float(log_heights(self.intercepts, self.slopes[None], np.ones(1))[0])
+
+    def result_at(self, quantile: float) -> float:
+        """The result that this share of results falls below."""
+        return self.result_mean + self.result_sd * NormalDist().inv_cdf(quantile)
+
+    def verdicts(self) -> list[Verdict]:
+        """The best choice after each possible result, from low results to high."""
+        lines, crossings = upper_envelope(self.intercepts, self.slopes)
+        leader = np.argmax(self.intercepts)
+        ends = [-np.inf, *crossings.tolist(), np.inf]
+        verdicts = []
+        for line, low, high in zip(lines.tolist(), ends, ends[1:], strict=False):
+            chance = cdf(-low) - cdf(-high) if low > 0 else cdf(high) - cdf(low)
+            lead, steepness = (
+                self.intercepts[line] - self.intercepts[leader],
+                self.slopes[line] - self.slopes[leader],
+            )
+            gain = float(lead * chance + steepness * (pdf(low) - pdf(high)))
+            results = (self.result_mean + self.result_sd * z if np.isfinite(z) else z for z in (low, high))
+            verdicts.append(Verdict(*results, chance, line, gain))  # type: ignore[call-arg, arg-type]
+        return verdicts
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Result `results[k]`, in rising order, comes with `probabilities[k]` and leaves the means `means[k]`.
+
+    `choices` names the alternatives that the columns of `means` stand for, where the others cannot win.
+    With `discrete` false, the results are the nodes of a quadrature rule for a continuous outcome.
+    """
+
+    results: Floats
+    probabilities: Floats
+    means: Floats
+    choices: Ints | None = None
+    discrete: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("results", "probabilities", "means"):
+            object.__setattr__(self, name, floats(name, getattr(self, name)))
+
+    def _gains(self) -> Floats:
+        leader = np.argmax(self.probabilities @ self.means)
+        gains: Floats = self.probabilities * (self.means.max(axis=1) - self.means[:, leader])
+        return gains
+
+    def log_gain(self) -> float:
+        """ln(sum_k p_k max_i m_ki - max_i sum_k p_k m_ki)."""
+        with np.errstate(divide="ignore"):
+            return float(np.log(self._gains().sum()))
+
+    def result_at(self, quantile: float) -> float:
+        """The result that this share of results falls below."""
+        return float(self.results[np.searchsorted(np.cumsum(self.probabilities)[:-1], quantile)])
+
+    def verdicts(self) -> list[Verdict]:
+        """The best choice after each possible result, from low results to high."""
+        winners = self.means.argmax(axis=1)
+        starts = np.flatnonzero(np.diff(winners, prepend=-1))
+        highs, lows = self.results[starts[1:] - 1], self.results[starts[1:]]
+        if not self.discrete:
+            highs = lows = (highs + lows) / 2
+        columns = (
+            np.append(-np.inf, lows),
+            np.append(highs, np.inf),
+            np.add.reduceat(self.probabilities, starts),
+            winners[starts] if self.choices is None else self.choices[winners[starts]],
+            np.add.reduceat(self._gains(), starts),
+        )
+        return [Verdict(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+Preview = Lines | Outcomes

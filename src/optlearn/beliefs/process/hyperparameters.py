@@ -1,0 +1,198 @@
+"""Scales and noise, averaged over rather than optimised: a few results never pin them down.
+
+Their logarithms (the logit, for a share) are `centre + root @ z` with z standard normal, which is the form
+that elliptical slice sampling needs (Murray, Adams and MacKay 2010). It has no step size to tune.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from optlearn.beliefs.process.evidence import Evidence
+from optlearn.beliefs.process.kernel import (
+    JOINT,
+    LEVEL,
+    MAIN,
+    MAX_RATE,
+    NOISE,
+    OWN,
+    RATE,
+    SCALARS,
+    SHARE,
+    fill_covariance,
+    per_factor,
+    scratch_for,
+)
+from optlearn.numerics.arrays import Bools, Floats
+from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled, kernel
+from optlearn.numerics.random import Stream, stream_from
+
+# Keeps every matrix positive definite, and stops identical replicates from claiming certainty.
+NOISE_FLOOR = 1e-6
+# Hyperparameters are learned from at most this many conditions; the belief itself uses them all.
+_MOST_CONDITIONS = 250
+
+T = dict(
+    noise=0.08,
+    noise_s=1.4,
+    own=0.03,
+    own_s=1.2,
+    joint=0.6,
+    joint_s=0.8,
+    main=0.5,
+    main_s=0.8,
+    main_all=0.6,
+    share=0.0,
+    share_s=0.8,
+    share_all=0.5,
+    nshare=1.0,
+    rel=0.8,
+    rel_share=0.7,
+    length=0.6,
+    length_s=0.6,
+    length_all=0.3,
+    level=1.0,
+    amp=0.5,
+    samples=8,
+    thin=8,
+    burn=30,
+)
+
+
+class Prior(NamedTuple):
+    centre: Floats
+    root: Floats
+
+
+def hyperprior(numeric: Bools, noise_variance: float | None) -> Prior:
+    """Weak beliefs about standardised outcomes, given which factors are numeric."""
+    d = len(numeric)
+    main, share, rate = (per_factor(np.arange(SCALARS + 3 * d), which) for which in (MAIN, SHARE, RATE))
+    centre, spread = np.zeros((2, SCALARS + 3 * d))
+    for where, median, sd in [
+        (NOISE, T["noise"], T["noise_s"]),
+        (OWN, T["own"], T["own_s"]),
+        (JOINT, T["joint"], T["joint_s"]),
+        (LEVEL, T["level"], 0.0),
+        (main, T["main"] / max(d, 1), T["main_s"]),
+        (share, np.exp(np.where(numeric, T["nshare"], T["share"])) * min(1, 5 / max(d, 1)), T["share_s"]),
+        (rate, math.sqrt(5) / T["length"], T["length_s"] * numeric),
+    ]:
+        centre[where], spread[where] = np.log(median), sd
+    common = np.zeros((len(centre), d + 4))
+    common[main, range(d)], common[share, range(d)] = T["rel"], T["rel_share"]
+    common[main, d] = T["main_all"]
+    common[share, d + 1] = T["share_all"]
+    common[rate, d + 2] = T["length_all"] * numeric
+    common[[OWN, JOINT, *main], d + 3] = T["amp"]
+    centre[rate[~numeric]] = -np.inf
+    if noise_variance is not None:
+        centre[NOISE], spread[NOISE] = math.log(max(noise_variance - NOISE_FLOOR, 1e-300)), 0.0
+    return Prior(centre, np.hstack([np.diag(spread), common]))
+
+
+def sample_hyperparameters(prior: Prior, evidence: Evidence | None, rng: np.random.Generator) -> Floats:
+    """S draws from the posterior, one per row; without evidence, the prior's median alone."""
+    if evidence is None:
+        hyper = np.empty_like(prior.centre)
+        _fill_natural(prior.centre, hyper)
+        return hyper[None]
+    conditions = len(evidence.values)
+    if conditions > _MOST_CONDITIONS:
+        evidence = evidence.take(rng.permutation(conditions)[:_MOST_CONDITIONS])
+    samples = np.empty((int(np.clip(1200 // conditions, 1, T["samples"])), len(prior.centre)))
+    steps = int(T["burn"] + T["samples"] * T["thin"])
+    pushes = rng.standard_normal((steps, prior.root.shape[1])) @ prior.root.T
+    size = len(evidence.values)
+    work = _Work(np.empty((size, size + 1)), scratch_for(evidence.points), *np.zeros((3, len(prior.centre))))
+    _slice_sample(prior.centre, pushes, int(T["thin"]), evidence, stream_from(rng), work, samples)
+    return samples
+
+
+class _Work(NamedTuple):
+    matrix: Floats
+    scratch: Floats
+    offset: Floats
+    proposal: Floats
+    hyper: Floats
+
+
+@compiled(**NO_ALLOCATION)
+def _fill_natural(logs: Floats, hyper: Floats) -> None:
+    factors = (len(hyper) - SCALARS) // 3
+    for i in range(len(hyper)):
+        hyper[i] = math.exp(logs[i])
+    hyper[NOISE] += NOISE_FLOOR
+    for f in range(factors):
+        share, rate = SCALARS + SHARE * factors + f, SCALARS + RATE * factors + f
+        hyper[share] /= 1 + hyper[share]
+        hyper[rate] = min(hyper[rate], MAX_RATE)
+
+
+@kernel
+def _log_normal_density(matrix: Floats) -> float:
+    """ln N(y; 0, K) up to a constant, from [K | y]; overwrites its upper triangle with [U | U'^-1 y], K = U'U.
+
+    LAPACK takes longer to start than this takes to finish at these sizes.
+    """
+    size = len(matrix)
+    total = 0.0
+    for i in range(size):
+        row = matrix[i, i:]
+        for k in range(0, i - 3, 4):
+            a, b, c, d = matrix[k, i:], matrix[k + 1, i:], matrix[k + 2, i:], matrix[k + 3, i:]
+            a0, b0, c0, d0 = a[0], b[0], c[0], d[0]
+            for j in range(len(row)):
+                row[j] -= a0 * a[j] + b0 * b[j] + c0 * c[j] + d0 * d[j]
+        for k in range(i - i % 4, i):
+            a = matrix[k, i:]
+            a0 = a[0]
+            for j in range(len(row)):
+                row[j] -= a0 * a[j]
+        if not row[0] > 0.0:
+            return -math.inf
+        shrink = 1 / math.sqrt(row[0])
+        for j in range(len(row)):
+            row[j] *= shrink
+        total += math.log(shrink) - 0.5 * row[-1] ** 2
+    return total
+
+
+@kernel
+def _log_likelihood(hyper: Floats, evidence: Evidence, work: _Work) -> float:
+    fill_covariance(hyper, evidence.points, evidence.points, True, work.scratch, work.matrix)
+    noise = hyper[NOISE]
+    for i in range(len(evidence.values)):
+        work.matrix[i, i] += noise * evidence.noise_share[i] + evidence.known_variance[i]
+        work.matrix[i, -1] = evidence.values[i]
+    within = -0.5 * (evidence.replicates * math.log(noise) + evidence.scatter / noise)
+    return _log_normal_density(work.matrix) + within  # type: ignore[no-any-return]
+
+
+@compiled(**NO_ALLOCATION, **VECTORISE)
+def _slice_sample(
+    centre: Floats, pushes: Floats, thin: int, evidence: Evidence, rng: Stream, work: _Work, samples: Floats
+) -> None:
+    """Move along the ellipse through the current point and each of `pushes`; keep every `thin`th of the last."""
+    likelihood = -math.inf
+    for step in range(len(pushes)):
+        floor = likelihood + math.log(rng.random())
+        angle = 2 * math.pi * rng.random() if step else 0.0
+        low, high = angle - 2 * math.pi, angle
+        while True:
+            cos, sin = math.cos(angle), math.sin(angle)
+            for i in range(len(centre)):
+                work.proposal[i] = cos * work.offset[i] + sin * pushes[step, i]
+                work.hyper[i] = centre[i] + work.proposal[i]
+            _fill_natural(work.hyper, work.hyper)
+            likelihood = _log_likelihood(work.hyper, evidence, work)
+            if likelihood > floor or high - low < 1e-9:
+                break
+            low, high = (angle, high) if angle < 0 else (low, angle)
+            angle = low + (high - low) * rng.random()
+        slot, remainder = divmod(len(pushes) - 1 - step, thin)
+        for i in range(len(centre)):
+            work.offset[i] = work.proposal[i]
+            if remainder == 0 and slot < len(samples):
+                samples[slot, i] = work.hyper[i]

@@ -1,0 +1,156 @@
+"""The normal distribution with the mean and covariance of S Gaussian processes, one per hyperparameter sample.
+
+    mean(x)   = avg_s m_s(x)
+    cov(x, y) = avg_s [k_s(x, y) - v_s(x)'v_s(y) + (m_s(x) - mean(x))(m_s(y) - mean(y))] - u(x)'u(y)
+
+v_s(x) = L_s^-1 k_s(measured, x), where L_s L_s' is the covariance of the results. Each result that arrives
+after the fit adds a row to u. No M-by-M matrix is formed: candidates pass through in cache-sized blocks.
+"""
+
+import copy
+import functools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from optlearn.beliefs.process.evidence import Evidence
+from optlearn.beliefs.process.kernel import NOISE, Points, covariance, draw_prior, prior_variance
+from optlearn.numerics.arrays import Floats, Ints
+
+_BLOCK_ENTRIES = 2**16
+
+
+class Member:
+    """The process under one hyperparameter sample."""
+
+    def __init__(self, hyper: Floats, evidence: Evidence) -> None:
+        self.hyper, self.measured = hyper, evidence.points
+        self.noise = hyper[NOISE] * evidence.noise_share + evidence.known_variance
+        matrix = covariance(hyper, self.measured, self.measured)
+        matrix[np.diag_indices_from(matrix)] += self.noise
+        if len(matrix):
+            matrix = lapack.dtrtri(lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)[0], lower=True)[0]
+        self.whitener: Floats = matrix
+        self.weights = self.solve(evidence.values)
+
+    def solve(self, values: Floats) -> Floats:
+        """(L L')^-1 values."""
+        solved: Floats = np.einsum("ij,i", self.whitener, np.einsum("ij,j", self.whitener, values))
+        return solved
+
+    def cross(self, points: Points) -> Floats:
+        """k(measured, points)."""
+        return covariance(self.hyper, self.measured, points)
+
+    def whitened(self, cross: Floats) -> Floats:
+        """L^-1 cross, in place."""
+        if not len(cross):
+            return cross
+        product: Floats = blas.dtrmm(1.0, self.whitener, cross.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
+        return product
+
+
+class Posterior:
+    """The standardised values of all candidates."""
+
+    def __init__(self, candidates: Points, evidence: Evidence, hypers: Floats) -> None:
+        self.candidates, self.evidence = candidates, evidence
+        self.members = [Member(hyper, evidence) for hyper in hypers]
+        self.noise_variance = float(hypers[:, NOISE].mean())
+        self._later: list[tuple[int, float, float, Floats]] = []  # candidate, noise variance, result sd, u
+        size = len(candidates.labels)
+        # Past this much arithmetic, variances are computed only for the candidates that need them.
+        self.affordable = max(4096, int(2e10 / (len(hypers) * len(evidence.values) ** 2 + 1)))
+        means, variance = self._moments(np.arange(size), size <= self.affordable)
+        self.mean: Floats = means.mean(axis=0)
+        self._disagreement = (means - self.mean) / math.sqrt(len(hypers))
+        self._fitted_variance = variance if size <= self.affordable else None
+        self._explained = np.zeros(size)
+
+    def _blocks(self, which: Ints) -> Iterator[tuple[slice, Points]]:
+        width = max(256, _BLOCK_ENTRIES // (len(self.evidence.values) + 1))
+        for start in range(0, len(which), width):
+            yield slice(start, start + width), self.candidates.take(which[start : start + width])
+
+    def _moments(self, which: Ints, with_variance: bool) -> tuple[Floats, Floats]:
+        """Each member's means, and the average of their variances."""
+        means, variance = np.empty((len(self.members), len(which))), np.zeros(len(which))
+        for block, points in self._blocks(which):
+            for member, mean in zip(self.members, means, strict=True):
+                cross = member.cross(points)
+                mean[block] = np.einsum("i,ij", member.weights, cross)
+                if with_variance:
+                    whitened = member.whitened(cross)
+                    variance[block] += prior_variance(member.hyper) - np.einsum(
+                        "ij,ij->j", whitened, whitened
+                    )
+        return means, variance / len(self.members)
+
+    def variance(self, which: Ints) -> Floats:
+        """cov(x, x) for these candidates."""
+        within = (
+            self._moments(which, True)[1] if self._fitted_variance is None else self._fitted_variance[which]
+        )
+        between = np.sum(self._disagreement[:, which] ** 2, axis=0)
+        variance: Floats = np.maximum(within + between - self._explained[which], 0.0)
+        return variance
+
+    def covariance(self, which: Ints) -> Floats:
+        """cov among these candidates."""
+        points, weight = self.candidates.take(which), 1 / len(self.members)
+        total = functools.reduce(
+            np.ndarray.__iadd__, (covariance(m.hyper, points, points) for m in self.members)
+        )
+        total *= weight
+        explained = [math.sqrt(weight) * member.whitened(member.cross(points)) for member in self.members]
+        explained += [row[None, which] for *_, row in self._later]
+        for sign, rows in (-1.0, np.vstack(explained)), (1.0, self._disagreement[:, which]):
+            if len(rows):
+                total = blas.dgemm(sign, rows.T, rows.T, 1.0, total.T, trans_b=1, overwrite_c=1).T
+        return total
+
+    def column(self, x: int) -> Floats:
+        """cov of every candidate with `x`."""
+        point, everyone = self.candidates.take(slice(x, x + 1)), np.arange(len(self.mean))
+        total = sum(covariance(member.hyper, point, self.candidates)[0] for member in self.members)
+        for member in self.members:
+            total = total - self._spread(member, member.cross(point)[:, 0], everyone)
+        column: Floats = total / len(self.members) + self._disagreement[:, x] @ self._disagreement
+        for *_, row in self._later:
+            column -= row[x] * row
+        return column
+
+    def _spread(self, member: Member, values: Floats, which: Ints) -> Floats:
+        """k(which, measured) (L L')^-1 values."""
+        weights = member.solve(values)
+        return np.concatenate(
+            [np.einsum("i,ij", weights, member.cross(points)) for _, points in self._blocks(which)]
+        )
+
+    def observing(self, x: int, value: float, noise_variance: float) -> "Posterior":
+        """This distribution given one more result, with the hyperparameters held."""
+        column = self.column(x)
+        result_sd = math.sqrt(max(column[x], 0.0) + noise_variance)
+        row = column / result_sd
+        after = copy.copy(self)
+        after.mean = self.mean + row * (value - self.mean[x]) / result_sd
+        after._explained = self._explained + row**2
+        after._later = [*self._later, (x, noise_variance, result_sd, row)]
+        return after
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        """A draw of all values: a draw of the prior, less what simulated results would reveal of it."""
+        chosen, size = int(rng.integers(len(self.members))), len(self.mean)
+        member = self.members[chosen]
+        both = Points(
+            *(np.concatenate(parts, axis=-1) for parts in zip(self.candidates, member.measured, strict=True))
+        )
+        prior = draw_prior(member.hyper, both, rng)
+        results = prior[size:] + np.sqrt(member.noise) * rng.standard_normal(len(member.noise))
+        error = prior[:size] - self._spread(member, results, np.arange(size))
+        error += math.sqrt(len(self.members)) * self._disagreement[chosen]
+        for x, noise_variance, result_sd, row in self._later:
+            error -= row * (error[x] + math.sqrt(noise_variance) * rng.standard_normal()) / result_sd
+        return self.mean + error

@@ -1,0 +1,1 @@
+"""Rules that choose the next alternative from a belief."""

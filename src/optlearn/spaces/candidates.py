@@ -1,0 +1,87 @@
+"""The distinct settings that an experiment may use."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optlearn.errors import MAX_CANDIDATES, MAX_FACTORS, InputError, did_you_mean
+from optlearn.numerics.arrays import Ints
+from optlearn.spaces.factors import Factor
+
+Settings = dict[str, Any]
+
+
+class Candidates:
+    """The distinct rows of a table of factors, numbered in order of first appearance."""
+
+    def __init__(self, source: pd.DataFrame | Mapping[str, Iterable[Any]]) -> None:
+        self.table = _checked(source.copy() if isinstance(source, pd.DataFrame) else _grid(source))
+        columns = [Factor.from_column(name, self.table[name]) for name in self.table.columns]
+        self.factors = tuple(factor for factor, _ in columns)
+        codes = np.array([codes for _, codes in columns])
+        self._names = set(self.table.columns)
+        # Rows are told apart by a 64-bit key; among a million, two collide in one table of 10^7.
+        self._weights = np.random.default_rng(0).integers(2**63, size=len(codes))
+        self.of_row: Ints = pd.factorize(self._weights @ codes)[0]
+        self.first_rows: Ints = np.flatnonzero(np.diff(np.maximum.accumulate(self.of_row), prepend=-1))
+        if len(self) > MAX_CANDIDATES:
+            raise _too_many(len(self))
+        self.codes: Ints = codes[:, self.first_rows]
+
+    def __len__(self) -> int:
+        return len(self.first_rows)
+
+    def settings(self, candidate: int) -> Settings:
+        """One candidate's levels, as plain Python values."""
+        levels = zip(self.factors, self.codes[:, candidate], strict=True)
+        return {factor.name: factor.values[code] for factor, code in levels}
+
+    def locate(self, settings: Mapping[str, Any]) -> int:
+        """The candidate with these settings, or -1 if they are valid but no candidate has them."""
+        if settings.keys() != self._names:
+            for name in settings.keys() - self._names:
+                raise InputError(f"{name!r} is not a factor. {did_you_mean(name, self.table.columns)}")
+            raise InputError(f"The settings lack the factor {min(self._names - settings.keys())!r}.")
+        key = self._weights @ [factor.code(settings[factor.name]) for factor in self.factors]
+        return int(self._keys.get_loc(key)) if key in self._keys else -1  # type: ignore[arg-type]
+
+    @functools.cached_property
+    def _keys(self) -> "pd.Index[Any]":
+        return pd.Index(self._weights @ self.codes)
+
+
+def _too_many(count: int) -> InputError:
+    return InputError(f"There are {count:,} candidates; the limit is {MAX_CANDIDATES:,}. Use fewer levels.")
+
+
+def _grid(levels: Mapping[str, Iterable[Any]]) -> pd.DataFrame:
+    if not isinstance(levels, Mapping) or not levels:
+        raise InputError(
+            "candidates must be a DataFrame of factors, or a dict from each factor to its levels."
+        )
+    distinct = {}
+    for name, values in levels.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise InputError(f"The levels of {name!r} must be a list, not {values!r}.")
+        distinct[name] = list(dict.fromkeys(values))
+        if not distinct[name]:
+            raise InputError(f"The factor {name!r} has no levels.")
+    if (count := math.prod(map(len, distinct.values()))) > MAX_CANDIDATES:
+        raise _too_many(count)
+    return pd.MultiIndex.from_product(list(distinct.values()), names=list(distinct)).to_frame(index=False)
+
+
+def _checked(table: pd.DataFrame) -> pd.DataFrame:
+    if table.empty:
+        raise InputError("candidates must have at least one row and one factor.")
+    if table.columns.has_duplicates:
+        raise InputError(
+            f"candidates has two columns named {table.columns[table.columns.duplicated()][0]!r}."
+        )
+    if len(table.columns) > MAX_FACTORS:
+        raise InputError(f"There are {len(table.columns):,} factors; the limit is {MAX_FACTORS}.")
+    return table

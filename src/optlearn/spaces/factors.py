@@ -1,0 +1,86 @@
+"""One column of settings, and its place on the unit interval or among categories."""
+
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from optlearn.errors import InputError, did_you_mean
+from optlearn.numerics.arrays import Floats, Ints, number
+
+# Settings that agree to this many digits of the factor's range are one point to the model.
+_DIGITS = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Something the experimenter sets. Numeric levels are in rising order."""
+
+    name: str
+    kind: Literal["numeric", "categorical"]
+    levels: "pd.Index[Any]"
+
+    @classmethod
+    def from_column(cls, name: str, column: "pd.Series[Any]") -> tuple[Self, Ints]:
+        """The factor that a column holds, and each row's level."""
+        column = column.infer_objects()
+        numeric = pd.api.types.is_any_real_numeric_dtype(column)
+        blank = ~np.isfinite(column.to_numpy(float, na_value=np.nan)) if numeric else column.isna().to_numpy()
+        if blank.any():
+            row = column.index[blank.argmax()]
+            raise InputError(
+                f"Candidate {row} has no usable value for {name!r}: {column.iloc[blank.argmax()]}."
+            )
+        codes, levels = pd.factorize(column, sort=numeric)
+        return cls(name, "numeric" if numeric else "categorical", pd.Index(np.asarray(levels))), codes
+
+    @functools.cached_property
+    def log_scale(self) -> bool:
+        """Whether the levels span a decade and are spread more evenly in ratios than in differences."""
+        if self.kind != "numeric" or len(self.levels) < 3:
+            return False
+        levels = self.levels.to_numpy(float)
+        if not 0 < 10 * levels[0] <= levels[-1]:
+            return False
+        even = np.linspace(0, 1, len(levels))
+        linear, logarithmic = (np.abs((v - v[0]) / np.ptp(v) - even).mean() for v in (levels, np.log(levels)))
+        return bool(logarithmic < 0.75 * linear)
+
+    @functools.cached_property
+    def values(self) -> list[Any]:
+        """The levels as plain Python values."""
+        return self.levels.tolist()
+
+    @functools.cached_property
+    def _codes(self) -> dict[Any, int]:
+        return {level: code for code, level in enumerate(self.values)}
+
+    def code(self, value: Any) -> int:
+        """The number of the level `value`, or -1 for a number that is none of the levels."""
+        if self.kind == "numeric":
+            number(repr(self.name), value)
+            return self._codes.get(value, -1)
+        if not isinstance(value, Hashable) or value not in self._codes:
+            raise InputError(f"{value!r} is not a level of {self.name!r}. {did_you_mean(value, self.values)}")
+        return self._codes[value]
+
+    @functools.cached_property
+    def coordinates(self) -> Floats:
+        """What the model sees of each level: a category's number, or a `position`."""
+        if self.kind == "categorical":
+            return np.arange(len(self.levels), dtype=float)
+        return self.position(self.levels.to_numpy(float))
+
+    def position(self, numbers: Floats) -> Floats:
+        """Where numbers lie on a scale that has the lowest level at 0 and the highest at 1."""
+        ends = self.levels[[0, -1]].to_numpy(float)
+        if self.log_scale:
+            numbers, ends = np.log(np.maximum(numbers, ends[0] / 10)), np.log(ends)
+        span = ends[1] - ends[0]
+        if span <= 10.0**-_DIGITS * np.abs(ends).max():
+            span = abs(ends[0]) or 1.0
+        positions: Floats = np.round((numbers - ends[0]) / span, _DIGITS)
+        return positions

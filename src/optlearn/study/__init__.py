@@ -1,0 +1,6 @@
+"""A campaign of experiments: the log of what was asked and observed, and what to run next."""
+
+from optlearn.study.records import Best, Run
+from optlearn.study.study import Study
+
+__all__ = ["Best", "Run", "Study"]

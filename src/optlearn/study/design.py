@@ -1,0 +1,43 @@
+"""The first experiments, before any result says where to look."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from optlearn.beliefs.process import GaussianProcess
+from optlearn.beliefs.process.kernel import SCALARS, JOINT, Points, covariance
+
+_POOL = 4096
+_REFERENCE = 256
+
+
+def space_filling(
+    belief: GaussianProcess, pending: Sequence[int], count: int, rng: np.random.Generator
+) -> list[int]:
+    """Candidates that represent the whole table, by kernel herding (Chen, Welling and Smola 2010).
+
+        next = argmax_x  avg over all y of k(x, y) - sum over chosen y of k(x, y)/(chosen + 1)
+
+    The kernel's main effects balance every factor's levels, and its product spreads their combinations.
+    Nothing is repeated until everything has been chosen.
+    """
+    pool = rng.permutation(len(belief))[: max(_POOL, 2 * (count + len(pending)))]
+    points = belief.points.take(pool)
+    factors = len(belief.factors)
+    rates = [10.0 * (factor.kind == "numeric") for factor in belief.factors]
+    hyper = np.concatenate([np.zeros(SCALARS), np.ones(factors), np.full(factors, 0.6), rates])
+    hyper[JOINT] = factors
+
+    def likeness(others: Points) -> np.ndarray:
+        return covariance(hyper, others, points)
+
+    typical = likeness(points.take(slice(_REFERENCE))).mean(axis=0)
+    crowding, uses = np.zeros(len(pool)), np.zeros(len(pool))
+    chosen = list(pending)
+    for step in range(len(pending) + count):
+        if step >= len(pending):
+            score = np.where(uses > uses.min(), -np.inf, typical - crowding / (step + 1))
+            chosen.append(int(pool[score.round(9).argmax()]))
+        crowding += likeness(belief.points.take(np.array(chosen[step : step + 1])))[0]
+        uses += pool == chosen[step]
+    return chosen[len(pending) :]

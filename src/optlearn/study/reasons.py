@@ -1,0 +1,126 @@
+"""Why an experiment is worth running, read off the same envelope that gave its value."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from optlearn.beliefs.previews import Lines, Outcomes, Preview, Verdict
+from optlearn.numerics.arrays import Ints
+from optlearn.spaces import Candidates, Settings
+
+_NEGLIGIBLE_CHANCE = 1e-4
+
+
+class Turn(NamedTuple):
+    """Results from `low` to `high`, in the user's sign, would make one of `choices` the best instead."""
+
+    low: float
+    high: float
+    chance: float
+    choices: list[int]
+    inclusive: bool
+
+    @property
+    def threshold(self) -> float:
+        return self.low if math.isfinite(self.low) else self.high
+
+
+def turning_point(preview: Preview, x: int, leader: int, sign: float) -> Turn | None:
+    """The results that matter most: those that would make `x` the best, or else would unseat the leader."""
+    verdicts = preview.verdicts()
+    upsets: list[list[Verdict]] = [[]]
+    for verdict in verdicts:
+        if verdict.choice == leader:
+            upsets.append([])
+        else:
+            upsets[-1].append(verdict)
+    if len(upsets) == 1:  # the leader is tied, and any result breaks the tie
+        upsets = [[verdict] for verdict in verdicts]
+    stretch = max(upsets, key=lambda stretch: sum(verdict.gain for verdict in stretch))
+    own = [verdict for verdict in stretch if verdict.choice == x]
+    if own and own[0].gain >= 0.5 * sum(verdict.gain for verdict in stretch):
+        stretch = own[:1]
+    chance = sum(verdict.chance for verdict in stretch)
+    if not _NEGLIGIBLE_CHANCE <= chance < 1:
+        return None
+    low, high = stretch[0].low, stretch[-1].high
+    if sum(verdict.chance for verdict in verdicts if verdict.low >= high) < _NEGLIGIBLE_CHANCE < chance:
+        high = math.inf
+    elif sum(verdict.chance for verdict in verdicts if verdict.high <= low) < _NEGLIGIBLE_CHANCE:
+        low = -math.inf
+    low, high = sorted([sign * low, sign * high])
+    choices = [verdict.choice for verdict in sorted(stretch, key=lambda verdict: -verdict.chance)]
+    return Turn(low, high, chance, choices, isinstance(preview, Outcomes) and preview.discrete)
+
+
+def rounder(sd: float) -> Callable[[float], str]:
+    """Writes numbers to the two digits of `sd` that mean anything."""
+    if not sd > 0:
+        return "{:.6g}".format
+    decimals = 1 - math.floor(math.log10(sd))
+    if -5 <= decimals <= 6:
+        return lambda value: f"{round(value, decimals) + 0.0:.{max(decimals, 0)}f}"
+    return lambda value: f"{round(value, decimals):.6g}"
+
+
+def describe_turn(
+    turn: Turn | None, x: int, name: Callable[[int], str], write: Callable[[float], str]
+) -> str:
+    """The sentence about a turning point, without its full stop."""
+    if turn is None:
+        return "No single result here is likely to change your best"
+    if turn.inclusive:
+        low, high = f"{turn.low:g}", f"{turn.high:g}"
+        results = (
+            f"of {low} or more"
+            if turn.high == math.inf
+            else f"of {high} or less"
+            if turn.low == -math.inf
+            else f"from {low} to {high}"
+        )
+    elif turn.high == math.inf:
+        results = f"above {write(turn.low)}"
+    elif turn.low == -math.inf:
+        results = f"below {write(turn.high)}"
+    else:
+        results = f"between {write(turn.low)} and {write(turn.high)}"
+    chance = f"{turn.chance:.0%}" if turn.chance >= 0.01 else "under 1%"
+    if turn.choices == [x]:
+        effect = "make this your best"
+    elif len(turn.choices) == 1:
+        effect = f"make {name(turn.choices[0])} your best"
+    else:
+        effect = f"change your best, most likely to {'this one' if turn.choices[0] == x else name(turn.choices[0])}"
+    return f"A result {results} ({chance} chance) would {effect}"
+
+
+def contrast(settings: Settings, reference: Settings) -> str:
+    """Names a candidate by how it differs from the suggested one."""
+    changes = [f"{name} {_written(level)}" for name, level in settings.items() if level != reference[name]]
+    return f"{'the same with ' if len(changes) < len(settings) else ''}{', '.join(changes)}"
+
+
+def most_informed_group(preview: Preview, x: int, candidates: Candidates, which: Ints) -> str | None:
+    """The level of `x` whose other runs would move most with its result, beyond what all runs would."""
+    if not isinstance(preview, Lines) or preview.slopes[x] <= 0:
+        return None
+    pull = np.delete(preview.slopes, x) / preview.slopes[x]
+    groups = {}
+    for factor, codes in zip(candidates.factors, candidates.codes[:, which], strict=True):
+        alike = np.delete(codes == codes[x], x)
+        if 1 < alike.sum() < len(alike):
+            level = factor.values[codes[x]]
+            group = (
+                f"{level} runs"
+                if isinstance(level, str) and len(level) > 2
+                else f"runs at {factor.name} {_written(level)}"
+            )
+            groups[group] = round(pull[alike].mean() - pull[~alike].mean(), 6)
+    best = max(groups, key=groups.__getitem__, default=None)
+    return best if best is not None and groups[best] > 0.1 else None
+
+
+def _written(level: object) -> str:
+    return f"{level:.6g}" if isinstance(level, float) else str(level)
