@@ -6,28 +6,33 @@ Names load on first use, so that importing the package costs nothing.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from optlearn.errors import DataWarning, InputError
+from optlearn.errors import DataWarning as DataWarning
+from optlearn.errors import InputError as InputError
 
 if TYPE_CHECKING:
-    from optlearn import beliefs
-    from optlearn.beliefs.gradient import knowledge_gradient, monte_carlo_knowledge_gradient
-    from optlearn.study import Study
+    from optlearn import beliefs as beliefs
+    from optlearn import policies as policies
+    from optlearn.beliefs.gradient import knowledge_gradient as knowledge_gradient
+    from optlearn.beliefs.gradient import monte_carlo_knowledge_gradient as monte_carlo_knowledge_gradient
+    from optlearn.simulation import Measured as Measured
+    from optlearn.simulation import Problem as Problem
+    from optlearn.simulation import Uniform as Uniform
+    from optlearn.simulation import compare as compare
+    from optlearn.simulation import problem as problem
+    from optlearn.study import Study as Study
 
 __version__ = "0.1.0"
-__all__ = [
-    "DataWarning",
-    "InputError",
-    "Study",
-    "beliefs",
-    "knowledge_gradient",
-    "monte_carlo_knowledge_gradient",
-]
 
-_PACKAGES = {"beliefs"}
+_PACKAGES = ["beliefs", "policies"]
 _HOMES = {
     "Study": "study",
     "knowledge_gradient": "beliefs.gradient",
     "monte_carlo_knowledge_gradient": "beliefs.gradient",
+    "Measured": "simulation",
+    "Problem": "simulation",
+    "Uniform": "simulation",
+    "compare": "simulation",
+    "problem": "simulation",
 }
 
 
@@ -40,4 +45,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return ["DataWarning", "InputError", *_PACKAGES, *_HOMES]

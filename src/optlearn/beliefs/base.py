@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from optlearn.beliefs.previews import Preview
+from optlearn.beliefs.quantiles import find_quantile
 from optlearn.errors import InputError
-from optlearn.numerics.arrays import Floats, Ints, whole
+from optlearn.numerics.arrays import Floats, Ints, number, whole
 
 ABILITIES = {
     "sd": "each estimate's standard deviation",
@@ -16,7 +17,7 @@ ABILITIES = {
     "measure": "simulated results",
     "preview": "a preview of how a result would move the estimates",
     "noise_sd": "results that are noisy readings of the value",
-    "quantile": "quantiles of each value",
+    "tail": "the chance that each value exceeds a level",
     "excess": "the expected excess of each value over a level",
     "divergence": "the Kullback-Leibler divergence between results",
     "independent": "independent alternatives",
@@ -53,8 +54,8 @@ class Belief(ABC):
         def noise_sd(self, x: int) -> float:
             """The standard deviation of a result of `x` around its value."""
 
-        def quantile(self, x: int, probability: float) -> float:
-            """The level that the value of `x` falls below with this probability."""
+        def tail(self, x: int, level: float) -> float:
+            """P(value of x > level)."""
 
         def excess(self, x: int, level: float) -> float:
             """E[(value of x - level)+]."""
@@ -62,6 +63,15 @@ class Belief(ABC):
     @abstractmethod
     def update(self, x: int, observation: float) -> Self:
         """The belief after observing one result of alternative `x`."""
+
+    def suppose(self, x: int, observation: float) -> Self:
+        """`update` for a result that is only imagined, where that can be done more cheaply."""
+        return self.update(x, observation)
+
+    def quantile(self, x: int, probability: float) -> float:
+        """The level that the value of `x` falls below with this probability."""
+        self.require(["sd", "tail"], "A quantile")
+        return find_quantile(self, self._alternative(x), number("probability", probability, 0, 1), 1e-10)
 
     def __len__(self) -> int:
         return len(self.mean)

@@ -22,6 +22,10 @@ class State(Protocol):
     def reset(self, start: Any) -> None: ...
     def draw(self, rng: Stream, out: Floats) -> None: ...
     def measure(self, x: int, truth: float, rng: Stream) -> float: ...
+    def noise_sd(self, x: int) -> float: ...
+    def tail(self, x: int, level: float) -> float: ...
+    def excess(self, x: int, level: float) -> float: ...
+    def divergence(self, x: int, value: float, other: float) -> float: ...
     def log_gain(self, x: int, rival: float, repeats: float) -> float:
         """ln KG of `repeats` results of `x`. `rival` is the best of the other means."""
 
@@ -95,11 +99,12 @@ class CompiledBelief(Belief, Generic[S]):
         return self._holding(state)
 
     def checked_result(self, observation: float) -> float:
+        """Refuses a result that this belief could never see."""
         return number("observation", observation)
 
     def sample(self, rng: np.random.Generator) -> Floats:
         truth = np.empty(len(self))
-        specialised(_draw, self._state, **NO_ALLOCATION)(self._state, stream_from(rng), truth)
+        specialised(_draw, self._state, **NO_ALLOCATION)(self.state(), stream_from(rng), truth)
         return truth
 
     def measure(self, x: int, truth: float, rng: np.random.Generator) -> float:
@@ -111,8 +116,8 @@ class CompiledBelief(Belief, Generic[S]):
         return values
 
     def __getattr__(self, name: str) -> Any:
-        """The state's own formulas, such as `quantile`, serve as they are."""
-        if name in ("noise_sd", "quantile", "excess", "divergence") and hasattr(self._state, name):
+        """The state's own formulas, such as `excess`, serve as they are."""
+        if name in ("noise_sd", "tail", "excess", "divergence") and hasattr(self._state, name):
             return getattr(self._state, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 

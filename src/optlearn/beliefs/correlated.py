@@ -100,7 +100,7 @@ class CorrelatedState(NamedTuple):
     # One alternative on its own is normal.
     measure = NormalState.measure
     noise_sd = NormalState.noise_sd
-    quantile = NormalState.quantile
+    tail = NormalState.tail
     excess = NormalState.excess
     divergence = NormalState.divergence
 

@@ -10,7 +10,7 @@ from optlearn.beliefs.compiled import CompiledBelief, copy_into
 from optlearn.beliefs.previews import Lines
 from optlearn.numerics.arrays import Floats, read_only, require, vectors
 from optlearn.numerics.compile import kernel, struct
-from optlearn.numerics.normal import excess, log_gain, quantile
+from optlearn.numerics.normal import excess, log_gain, tail
 from optlearn.numerics.random import Stream
 
 
@@ -56,15 +56,15 @@ class NormalState(NamedTuple):
         spread = self.variance[x] * surprise_scale(self.variance[x], self.noise[x] ** 2 / repeats)
         return log_gain(spread, self.mean[x] - rival)
 
-    def quantile(self, x: int, probability: float) -> float:
-        return float(self.mean[x] + self.sd[x] * quantile(probability))
+    def tail(self, x: int, level: float) -> float:
+        return tail(self.mean[x] - level, self.sd[x])
 
     def excess(self, x: int, level: float) -> float:
         return excess(self.mean[x] - level, self.sd[x])
 
     def divergence(self, x: int, value: float, other: float) -> float:
         """(value - other)^2/(2 lam)."""
-        return float((value - other) ** 2 / max(2 * self.noise[x] ** 2, 1e-300))
+        return float((value - other) ** 2 / max(2 * self.noise_sd(x) ** 2, 1e-300))
 
 
 class Normal(CompiledBelief[NormalState]):

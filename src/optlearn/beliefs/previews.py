@@ -1,5 +1,6 @@
 """How the estimates could move with one experiment. The knowledge gradient is written once per shape."""
 
+import functools
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
@@ -113,3 +114,10 @@ class Outcomes:
 
 
 Preview = Lines | Outcomes
+
+
+@functools.cache
+def quadrature_rule() -> tuple[Floats, Floats]:
+    """Falling tail probabilities and their weights, evenly spaced in the logit so as to reach heavy tails."""
+    tails = 1 / (1 + np.exp(np.linspace(-25, 50, 15_001)))
+    return tails, tails * (1 - tails)

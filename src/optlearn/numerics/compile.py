@@ -41,7 +41,10 @@ def kernel(function: F) -> F:
 
 
 def struct(cls: T) -> T:
-    """Let compiled code call a named tuple's methods. Methods of one name share one signature."""
+    """Let compiled code call a named tuple's methods.
+
+    Methods of one name must share one signature, and that name cannot also be a field of any struct.
+    """
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_") and name not in _method_names:
             _method_names.add(name)

@@ -66,14 +66,6 @@ def excess(mean: float, sd: float) -> float:
 
 
 @kernel
-def quantile(probability: float) -> float:
-    """Phi^-1(p): Abramowitz and Stegun's 26.2.22, good to 3e-3, then two of Halley's steps."""
-    tail = min(probability, 1 - probability)
-    if tail <= 0.0:
-        return math.copysign(math.inf, probability - 0.5)
-    t = math.sqrt(-2 * math.log(tail))
-    z = t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))
-    for _ in range(2):
-        step = (cdf(-z) - tail) / pdf(z)
-        z += step / (1 - 0.5 * z * step)
-    return math.copysign(z, probability - 0.5)
+def tail(mean: float, sd: float) -> float:
+    """P(X > 0) for X ~ N(mean, sd^2)."""
+    return cdf(mean / sd) if sd > 0.0 else 1.0 if mean > 0.0 else 0.0

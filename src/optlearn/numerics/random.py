@@ -102,7 +102,7 @@ class Stream(NamedTuple):
             ):
                 return max(d * cube * shrink, 1e-300)
 
-    def beta(self, a: float, b: float) -> float:
+    def beta_variate(self, a: float, b: float) -> float:
         successes = self.standard_gamma(a)
         return successes / (successes + self.standard_gamma(b))
 
@@ -145,3 +145,8 @@ def _binomial(rng: Stream, trials: int, chance: float) -> int:
 def stream_from(rng: np.random.Generator) -> Stream:
     """A stream seeded by one draw of a NumPy generator."""
     return Stream(rng.integers(2**64, size=1, dtype=np.uint64), 0)
+
+
+def generator_from(rng: Stream) -> np.random.Generator:
+    """A NumPy generator seeded by one draw of a stream, for users' own code."""
+    return np.random.default_rng(rng.bits() % 2**64)

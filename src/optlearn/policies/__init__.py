@@ -1,1 +1,47 @@
 """Rules that choose the next alternative from a belief."""
+
+from optlearn.policies.allocation import OCBA, SuccessiveRejects
+from optlearn.policies.base import Policy
+from optlearn.policies.bounds import KLUCB, UCB, BayesUCB, IntervalEstimation, SigmaUCB
+from optlearn.policies.gradient import ExpectedImprovement, KGStar, KnowledgeGradient
+from optlearn.policies.heuristics import (
+    Boltzmann,
+    EpsilonGreedy,
+    PureExploitation,
+    PureExploration,
+    RoundRobin,
+)
+from optlearn.policies.history import History, history_of
+from optlearn.policies.online import ORKG, AnytimeKG, OnlineKG
+from optlearn.policies.rules import Affine, LookupTable, Rule
+from optlearn.policies.sampling import InformationDirected, Thompson, TopTwoThompson
+
+__all__ = [
+    "KLUCB",
+    "OCBA",
+    "ORKG",
+    "UCB",
+    "Affine",
+    "AnytimeKG",
+    "BayesUCB",
+    "Boltzmann",
+    "EpsilonGreedy",
+    "ExpectedImprovement",
+    "History",
+    "InformationDirected",
+    "IntervalEstimation",
+    "KGStar",
+    "KnowledgeGradient",
+    "LookupTable",
+    "OnlineKG",
+    "Policy",
+    "PureExploitation",
+    "PureExploration",
+    "RoundRobin",
+    "Rule",
+    "SigmaUCB",
+    "SuccessiveRejects",
+    "Thompson",
+    "TopTwoThompson",
+    "history_of",
+]

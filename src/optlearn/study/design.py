@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from optlearn.beliefs.process import GaussianProcess
-from optlearn.beliefs.process.kernel import SCALARS, JOINT, Points, covariance
+from optlearn.beliefs.process.kernel import JOINT, SCALARS, Points, covariance
 
 _POOL = 4096
 _REFERENCE = 256

@@ -78,10 +78,13 @@ class GaussianProcess(Belief):
         )
         return Reading(-1, value, stderr, coordinates)
 
-    def update(self, x: int, observation: float, refit: bool = True) -> Self:
-        """The belief after one more result. With `refit` false it moves exactly as `preview` says."""
-        reading = Reading(self._alternative(x), number("observation", observation))
-        return self.given([reading], None if refit else self._fitted)
+    def update(self, x: int, observation: float) -> Self:
+        return self.given([Reading(self._alternative(x), number("observation", observation))])
+
+    def suppose(self, x: int, observation: float) -> Self:
+        """Holds the hyperparameters, so the estimates move exactly as `preview` says."""
+        self.fit()
+        return self.given([Reading(x, observation)], self._fitted)
 
     def given(self, readings: Sequence[Reading], fitted: int | None = None) -> Self:
         """The belief after more results. The hyperparameters are learned from the first `fitted` of all."""
@@ -152,8 +155,9 @@ class GaussianProcess(Belief):
     def measure(self, x: int, truth: float, rng: np.random.Generator) -> float:
         return truth + self.noise_sd(x) * rng.standard_normal()
 
-    quantile = NormalState.quantile  # type: ignore[assignment]
+    tail = NormalState.tail  # type: ignore[assignment]
     excess = NormalState.excess  # type: ignore[assignment]
+    divergence = NormalState.divergence
 
     def preview(self, x: int, repeats: float = 1) -> Lines:
         units, posterior = self.fit()

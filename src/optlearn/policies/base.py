@@ -1,0 +1,175 @@
+"""What every policy offers, and how a built-in one becomes compiled code."""
+
+import collections
+import dataclasses
+import functools
+import math
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal, NamedTuple, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.compiled import CompiledBelief, State
+from optlearn.beliefs.view import View
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats, number, whole
+from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised, struct
+from optlearn.numerics.random import Stream, stream_from
+from optlearn.policies.history import History, history_of
+
+Kind = Literal["PFA", "CFA", "VFA", "DLA"]
+Objective = Literal["final", "cumulative"]
+
+
+class Task(NamedTuple):
+    """What is being maximised, over how many decisions (infinite if unknown), at what discount per step."""
+
+    objective: Objective = "final"
+    horizon: float = math.inf
+    discount: float = 1.0
+
+    @classmethod
+    def checked(cls, objective: Objective, horizon: int | None, discount: float) -> "Task":
+        if objective not in ("final", "cumulative"):
+            raise InputError(f"objective must be 'final' or 'cumulative', not {objective!r}.")
+        if number("discount", discount, 0, 1) < 1 and objective == "final":
+            raise InputError("A discount applies only to objective='cumulative'.")
+        return cls(
+            objective, math.inf if horizon is None else float(whole("horizon", horizon)), float(discount)
+        )
+
+
+class Policy(ABC):
+    """Scores the alternatives; the highest score is chosen, and ties are broken at random.
+
+    `kind` is the policy's class: a policy function approximation (PFA), cost function approximation (CFA),
+    value function approximation (VFA) or direct lookahead (DLA). `needs` lists the belief's abilities it uses.
+    """
+
+    kind: ClassVar[Kind] = "PFA"
+    needs: ClassVar[tuple[str, ...]] = ()
+    # True where a score is the mean plus what learning is worth, in the same units.
+    scores_rewards: ClassVar[bool] = False
+
+    @abstractmethod
+    def score(self, belief: Belief, history: History, rng: np.random.Generator) -> ArrayLike:
+        """One score per alternative."""
+
+    def prepare(self, belief: Belief, task: Task) -> "Policy":
+        """The policy to run on this belief and task. Refuses a pairing that cannot work."""
+        belief.require(self.needs, type(self).__name__)
+        return self
+
+    def scores(
+        self,
+        belief: Belief,
+        history: History | None = None,
+        objective: Objective = "cumulative",
+        rng: np.random.Generator | int | None = None,
+    ) -> Floats:
+        """`score`, after checking the pairing. Without a history it is the first decision of an open horizon."""
+        history = history_of(len(belief)) if history is None else history
+        policy = self.prepare(belief, Task(objective, history.horizon, history.discount))
+        return policy.checked_score(belief, history, np.random.default_rng(rng))
+
+    def choose(
+        self,
+        belief: Belief,
+        history: History | None = None,
+        objective: Objective = "cumulative",
+        rng: np.random.Generator | int | None = None,
+    ) -> int:
+        """The alternative to measure next."""
+        rng = np.random.default_rng(rng)
+        return highest(self.scores(belief, history, objective, rng), rng)  # type: ignore[arg-type]
+
+    def checked_score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
+        scores = np.asarray(self.score(belief, history, rng), dtype=float)
+        if scores.shape != (len(belief),) or np.isnan(scores).any():
+            problem = "a NaN" if scores.shape == (len(belief),) else f"an array of shape {scores.shape}"
+            raise InputError(
+                f"{type(self).__name__}.score must give {len(belief)} numbers, but gave {problem}."
+            )
+        return scores
+
+
+@kernel
+def highest(scores: Floats, rng: Stream) -> int:
+    """The position of the highest score, at random among equal ones."""
+    best, top = 0, -math.inf
+    for x in range(len(scores)):
+        best = x if scores[x] > top else best
+        top = scores[x] if scores[x] > top else top
+    ties = 0
+    for x in range(len(scores)):
+        ties += scores[x] == top
+    if ties > 1:
+        skip = rng.integers(ties)
+        while skip > 0 or scores[best] != top:
+            skip -= scores[best] == top
+            best += 1
+    return best
+
+
+@kernel
+def fill_choice(scores: Floats, x: int) -> None:
+    """Scores that choose `x`."""
+    scores[:] = 0.0
+    scores[x] = 1.0
+
+
+def _fill(policy: Any, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+    policy.fill(belief, history, rng, scores)
+
+
+@dataclass_transform(frozen_default=True)
+class CompiledPolicy(Policy):
+    """A frozen dataclass whose `fill` is a kernel. In `fill`, `self` is a named tuple of the fields."""
+
+    Fields: ClassVar[type]
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, eq=False)(cls)
+        # Numba's cache finds the tuple's class by its name, and cannot take an empty tuple.
+        names = [field.name for field in dataclasses.fields(cls)] or ["nothing"]  # type: ignore[arg-type]
+        cls.Fields = collections.namedtuple(cls.__name__, names, module=cls.__module__)
+        cls.Fields.__qualname__ = f"{cls.__qualname__}.Fields"
+        cls.Fields.fill = cls.fill  # type: ignore[attr-defined]
+        struct(cls.Fields)
+
+    @abstractmethod
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        """Write one score per alternative, allocating nothing."""
+
+    def memory_rows(self, alternatives: int) -> int:
+        """How many rows of `history.memory` `fill` uses."""
+        return 0
+
+    @functools.cached_property
+    def packed(self) -> Any:
+        """The fields, with every number a float and None an empty array, so that one compilation serves all."""
+        values = [getattr(self, field.name) for field in dataclasses.fields(self)] or [0]  # type: ignore[arg-type]
+        return self.Fields(*(_pack(value) for value in values))
+
+    def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
+        scores = np.empty(len(belief))
+        history = history._replace(memory=np.zeros((self.memory_rows(len(belief)), len(belief))))
+        if isinstance(belief, CompiledBelief):
+            state = belief.state(self.needs)
+            specialised(_fill, self.packed, state, **NO_ALLOCATION)(
+                self.packed, state, history, stream_from(rng), scores
+            )
+        else:
+            with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
+                self.packed.fill(View(belief), history, stream_from(rng), scores)
+        return scores
+
+
+def _pack(value: Any) -> Any:
+    if value is None:
+        return np.empty(0)
+    if isinstance(value, np.ndarray) and value.ndim > 1:
+        return value
+    return float(value) if np.ndim(value) == 0 else np.array(value, dtype=float)

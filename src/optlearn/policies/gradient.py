@@ -1,0 +1,121 @@
+"""Policies that value an experiment by what it could do for the final choice."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.compiled import State, fill_log_gains, top_two
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats, floats, positive, require
+from optlearn.numerics.compile import kernel
+from optlearn.numerics.random import Stream
+from optlearn.policies.base import CompiledPolicy, Policy, Task
+from optlearn.policies.history import History
+
+
+class ExpectedImprovement(CompiledPolicy):
+    """E[(value of x - highest mean)+]: what `x` would add if a result revealed its value and nothing else."""
+
+    kind = "DLA"
+    needs = ("excess",)
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        top = top_two(belief.mean)[1]
+        for x in range(len(scores)):
+            scores[x] = belief.excess(x, top)
+
+
+class KnowledgeGradient(CompiledPolicy):
+    """ln(KG_x/cost_x). `repeats` multiplies a result's precision, to look past a slow start of the S-curve.
+
+    Where no result could change the choice, it measures whichever has been measured least.
+    """
+
+    repeats: float = 1.0
+    cost: Sequence[float] | None = None
+    kind = "DLA"
+    needs = ("preview",)
+
+    def __post_init__(self) -> None:
+        positive("repeats", self.repeats)
+        if self.cost is not None:
+            cost = floats("cost", self.cost)
+            require("cost", cost, cost > 0, "above 0")
+
+    def prepare(self, belief: Belief, task: Task) -> Policy:
+        if self.cost is not None and floats("cost", self.cost).shape != (len(belief),):
+            raise InputError(f"cost must hold one number for each of the {len(belief)} alternatives.")
+        return super().prepare(belief, task)
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        fill_log_gains(belief, self.repeats, scores)
+        cost: Floats = self.cost  # type: ignore[assignment]
+        for x in range(len(cost)):
+            scores[x] -= math.log(cost[x])
+        _least_measured_if_worthless(history, scores)
+
+
+@kernel
+def _least_measured_if_worthless(history: History, scores: Floats) -> None:
+    if top_two(scores)[1] == -math.inf:
+        for x in range(len(scores)):
+            scores[x] = -history.counts[x]
+
+
+@kernel
+def best_repeats(sd: float, noise_sd: float, gap: float) -> float:
+    """The middle of Frazier and Powell's (2010) bounds on the n that maximises KG(n)/n for a normal belief.
+
+    n = lam/(8 v) (2 r + sqrt(1 + 6 r + r^2) + sqrt(1 + 10 r + r^2)),  r = gap^2/v
+    """
+    if not 0.0 < sd < math.inf:
+        return 1.0
+    r = min((gap / sd) ** 2, 1e100)
+    return (noise_sd / sd) ** 2 / 8 * (2 * r + math.sqrt(1 + r * (6 + r)) + math.sqrt(1 + r * (10 + r)))
+
+
+class KGStar(CompiledPolicy):
+    """KG(*): ln of the highest KG(n)/n over the n results that the remaining budget allows.
+
+    Independent normal beliefs use `best_repeats`. Others `search` from there by factors of 1.5.
+    """
+
+    search: bool = True
+    kind = "DLA"
+    needs = ("preview", "sd", "noise_sd")
+
+    def prepare(self, belief: Belief, task: Task) -> Policy:
+        super().prepare(belief, task)
+        exact = belief.can("independent") and belief.can("gaussian")
+        return dataclasses.replace(self, search=self.search and not exact)
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        leader, first, second = top_two(belief.mean)
+        most = min(max(history.horizon - history.step, 1.0), 1e6)
+        for x in range(len(scores)):
+            rival = second if x == leader else first
+            n = min(max(best_repeats(belief.sd[x], belief.noise_sd(x), belief.mean[x] - rival), 1.0), most)
+            if len(scores) == 1:
+                scores[x] = 0.0
+            elif self.search:
+                scores[x] = _climb(belief, x, rival, np.ceil(n), most)
+            else:
+                scores[x] = belief.log_gain(x, rival, n) - math.log(n)
+        _least_measured_if_worthless(history, scores)
+
+
+@kernel
+def _climb(belief: State, x: int, rival: float, start: float, most: float) -> float:
+    """The highest ln(KG(n)/n) met on the way down from `start`, and then up, for as long as it rises."""
+    best = -math.inf
+    for upwards in (False, True):
+        n = np.ceil(1.5 * start) if upwards else start
+        while 1 <= n <= most:
+            value = belief.log_gain(x, rival, n) - math.log(n)
+            if value <= best:
+                break
+            best, n = value, np.ceil(1.5 * n) if upwards else np.floor(n / 1.5)
+    return best

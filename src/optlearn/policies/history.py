@@ -1,0 +1,81 @@
+"""What a policy knows besides the belief: the clock, and what it has tried."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from optlearn.numerics.arrays import Floats
+from optlearn.numerics.compile import kernel, struct
+
+
+@struct
+class History(NamedTuple):
+    """`step` decisions have been made, out of `horizon` (infinite if unknown), the `last` giving `last_result`.
+
+    `counts` and `averages` summarise each alternative's results.
+    """
+
+    step: int
+    horizon: float
+    discount: float
+    last: int
+    last_result: float
+    counts: Floats
+    averages: Floats
+    spreads: Floats  # 1/sqrt(count), kept so that confidence bounds need no root per alternative
+    memory: Floats  # a policy's own rows, all zero at the start of a run
+    every_score: bool  # otherwise a policy need only get the highest score right
+
+    def after(self, x: int, result: float) -> "History":
+        """The history one result later. It shares this one's arrays, which change."""
+        self.counts[x] += 1
+        self.averages[x] += (result - self.averages[x]) / self.counts[x]
+        self.spreads[x] = 1 / math.sqrt(self.counts[x])
+        return _at(self, self.step + 1, x, result)
+
+    def cleared(self) -> "History":
+        """The history before any result, in the same arrays."""
+        self.counts[:] = 0.0
+        self.averages[:] = 0.0
+        self.spreads[:] = math.inf
+        self.memory[:] = 0.0
+        return _at(self, 0, -1, 0.0)
+
+    def future(self) -> float:
+        """The discounted number of decisions after this one: N - n, or gamma (1 - gamma^(N - n))/(1 - gamma)."""
+        left = max(self.horizon - self.step - 1, 0.0)
+        return (
+            left if self.discount == 1.0 else self.discount * (1 - self.discount**left) / (1 - self.discount)
+        )  # type: ignore[no-any-return]
+
+
+@kernel
+def _at(old: History, step: int, last: int, result: float) -> History:
+    return History(
+        step,
+        old.horizon,
+        old.discount,
+        last,
+        result,
+        old.counts,
+        old.averages,
+        old.spreads,
+        old.memory,
+        old.every_score,
+    )
+
+
+def history_of(
+    alternatives: int,
+    results: Sequence[tuple[int, float]] = (),
+    horizon: float = math.inf,
+    discount: float = 1.0,
+) -> History:
+    """The history of these (alternative, result) pairs."""
+    arrays = (*np.zeros((3, alternatives)), np.zeros((0, alternatives)))
+    history = History(0, float(horizon), float(discount), -1, 0.0, *arrays, True).cleared()  # type: ignore[call-arg, arg-type]
+    for x, result in results:
+        history = history.after(int(x), float(result))
+    return history

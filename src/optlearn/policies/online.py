@@ -1,0 +1,140 @@
+"""The knowledge gradient for cumulative reward: reward now, plus what the information will earn later."""
+
+import math
+from typing import NamedTuple
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.compiled import State, fill_log_gains, top_two
+from optlearn.beliefs.quantiles import typical_step
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats, number, positive
+from optlearn.numerics.compile import kernel, struct
+from optlearn.numerics.random import Stream
+from optlearn.numerics.roots import find_root
+from optlearn.policies.base import CompiledPolicy, Policy, Task
+from optlearn.policies.history import History
+
+
+class OnlineKG(CompiledPolicy):
+    """mu_x + H KG_x, H being the discounted number of later decisions (Ryzhov, Powell and Frazier 2012).
+
+    The tunable form multiplies a result's precision by `repeats` and replaces H by a positive `weight`.
+    The leader is valued by its chance of rising as far as its lead, not of falling behind. For normal beliefs
+    that is the same; for skewed ones it keeps a worse and better-known alternative from ever being chosen
+    (Edwards, Fearnhead and Glazebrook 2017).
+    """
+
+    repeats: float = 1.0
+    weight: float = 0.0
+    kind = "DLA"
+    needs = ("preview",)
+    scores_rewards = True
+
+    def __post_init__(self) -> None:
+        positive("repeats", self.repeats)
+        number("weight", self.weight, 0)
+
+    def prepare(self, belief: Belief, task: Task) -> Policy:
+        if task.horizon == math.inf and task.discount == 1 and not self.weight:
+            raise InputError(
+                "OnlineKG needs a horizon, a discount or a weight. AnytimeKG needs none of them."
+            )
+        return super().prepare(belief, task)
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        leader, first, second = top_two(belief.mean)
+        future = self.weight if self.weight else history.future()
+        for x in range(len(scores)):
+            rival = 2 * first - second if x == leader else first
+            gain = math.exp(belief.log_gain(x, rival, self.repeats)) if len(scores) > 1 else 0.0
+            scores[x] = belief.mean[x] + future * gain
+
+
+class ORKG(CompiledPolicy):
+    """Online regularised KG (Lee and Powell 2022), whose regret is sublinear with probability 1 - delta.
+
+    mu_x + c_t sd_x r_x/min r,  r_x = max(kappa, KG_x/sd_x),  c_t = sqrt(2 ln(M pi^2 (t + 1)^2/(3 delta)))
+    """
+
+    kappa: float = 0.01
+    delta: float = 0.01
+    kind = "CFA"
+    needs = ("preview", "sd")
+    scores_rewards = True
+
+    def __post_init__(self) -> None:
+        positive("kappa", self.kappa)
+        number("delta", positive("delta", self.delta), 0, 1)
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        fill_log_gains(belief, 1.0, scores)
+        lowest = math.inf
+        for x in range(len(scores)):
+            scores[x] = max(self.kappa, math.exp(scores[x]) / max(belief.sd[x], 1e-300))
+            lowest = min(lowest, scores[x])
+        width = math.sqrt(2 * math.log(len(scores) * (math.pi * (history.step + 1)) ** 2 / (3 * self.delta)))
+        for x in range(len(scores)):
+            scores[x] = belief.mean[x] + width * belief.sd[x] * scores[x] / lowest
+
+
+@struct
+class _BreakEven(NamedTuple):
+    """Positive while learning about `x` would repay a bonus of step * exp(level)."""
+
+    belief: State
+    x: int
+    step: float
+    weight: float
+
+    def at(self, level: float) -> float:
+        bonus = self.step * level
+        if bonus <= 0.0:
+            return math.inf
+        repaid = self.weight * self.belief.excess(self.x, self.belief.mean[self.x] + bonus)
+        return math.log(repaid / bonus) if repaid > 0.0 else -math.inf
+
+
+@kernel
+def fill_break_even(
+    belief: State, history: History, future: float, power: float, extra: float, scores: Floats
+) -> None:
+    """The sure reward R_x that ties with trying x:  R = mu_x + future/(N_x + 1) E[(value of x - R)+].
+
+    An index is solved for again only when its belief or the future has changed.
+    """
+    means, sds, futures, bonuses = history.memory[0], history.memory[1], history.memory[2], history.memory[3]
+    for x in range(len(scores)):
+        step = typical_step(belief, x)
+        if step == 0.0 or future == 0.0:
+            scores[x] = belief.mean[x]
+            continue
+        if means[x] != belief.mean[x] or sds[x] != step or futures[x] != future:
+            equation = _BreakEven(belief, x, step, future / (history.counts[x] + extra) ** power)
+            bonuses[x] = find_root(equation, bonuses[x] or 1.0, 0.02, 1e-3)
+            means[x], sds[x], futures[x] = belief.mean[x], step, future
+        scores[x] = belief.mean[x] + step * bonuses[x]
+
+
+@kernel
+def coarse(future: float) -> float:
+    """Rounded down to five binary digits, so that indices stay valid for a few percent of the run."""
+    fraction, exponent = math.frexp(future)
+    return math.ldexp(math.floor(32 * fraction) / 32, exponent)
+
+
+class AnytimeKG(CompiledPolicy):
+    scale: float = 1.0
+    start: float = 10.0
+    power: float = 1.0
+    extra: float = 1.0
+    known: float = 0.0
+    kind = "DLA"
+    needs = ("sd", "excess")
+    scores_rewards = True
+
+    def memory_rows(self, alternatives: int) -> int:
+        return 4
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        future = history.future() if self.known else history.step + self.start
+        fill_break_even(belief, history, coarse(self.scale * future), self.power, self.extra, scores)

@@ -1,0 +1,109 @@
+"""Running several policies on the same truths and the same noise."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from optlearn.beliefs import Belief
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import whole
+from optlearn.numerics.threads import core_count
+from optlearn.policies import Policy
+from optlearn.policies.base import Objective, Task
+from optlearn.progress import progress_bar
+from optlearn.simulation.comparison import Comparison
+from optlearn.simulation.loop import Plan, Simulator, Tally
+from optlearn.simulation.problems import Problem, posed
+from optlearn.simulation.worlds import Truth
+
+MAX_HORIZON = 10**9
+MAX_REPLICATIONS = 10**7
+_CHECKPOINTS = 100
+_DECISIONS_PER_BATCH = 50_000
+_MOST_BATCHES = 64
+
+
+def compare(
+    belief: Belief | Problem | str,
+    policies: Mapping[str, Policy] | Sequence[Policy] | Policy,
+    horizon: int | None = None,
+    replications: int = 1000,
+    objective: Objective | None = None,
+    seed: int = 0,
+    *,
+    truth: Truth = None,
+    discount: float = 1.0,
+    random_start: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Simulate each policy for `horizon` decisions, starting from `belief` or a named problem.
+
+    Regret is the best true value minus the chosen one: summed over the run, with `discount`, for the
+    `"cumulative"` objective (the default), or for the best estimate at the end under `"final"`.
+    `truth` is drawn from the belief unless it is another belief, fixed values, `Uniform` or `Measured`.
+    The first `random_start` choices are random and shared. `progress` defaults to showing on a terminal.
+    """
+    problem = posed(belief, horizon, objective, truth)
+    task = Task.checked(problem.objective, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)
+    replications = whole("replications", replications, 1, MAX_REPLICATIONS)
+    threads = core_count() if threads is None else whole("threads", threads, 1, 1024)
+    key = int(np.random.default_rng(whole("seed", seed, 0)).integers(2**63))
+    checkpoints = np.unique(
+        np.ceil(np.linspace(0, task.horizon, _CHECKPOINTS + 1)[1:].round(6)).astype(np.int64)
+    )
+    plan = Plan(
+        key, task.objective == "cumulative", whole("random_start", random_start, 0), checkpoints, np.zeros(1)
+    )
+    simulators = {
+        name: Simulator(problem.belief, p, problem.truth, task, plan) for name, p in _named(policies).items()
+    }
+    with progress_bar("Simulating", replications * len(simulators), progress) as advance:
+        tallies = {
+            name: _run(simulator, replications, threads, advance) for name, simulator in simulators.items()
+        }
+    return Comparison(task, checkpoints, tallies, {name: s.policy for name, s in simulators.items()})
+
+
+def _named(policies: Mapping[str, Policy] | Sequence[Policy] | Policy) -> dict[str, Policy]:
+    if not isinstance(policies, Mapping):
+        listed = policies if isinstance(policies, list | tuple) else [policies]
+        kinds = [type(policy).__name__ for policy in listed]
+        policies = {
+            kind if kinds.count(kind) == 1 else repr(p): p for kind, p in zip(kinds, listed, strict=True)
+        }
+    if not policies:
+        raise InputError("policies is empty.")
+    for name, policy in policies.items():
+        if not isinstance(policy, Policy):
+            raise InputError(
+                f"policies[{name!r}] must be a policy such as ol.policies.Thompson(), not {policy!r}."
+            )
+    return dict(policies)
+
+
+def _run(simulator: Simulator, replications: int, threads: int, advance: Callable[[int], None]) -> Tally:
+    """Batches are cut without regard to the threads and added in order, so threads change no digit."""
+    size = max(math.ceil(replications / _MOST_BATCHES), 1)
+    if simulator.compiled and len(simulator.belief) < 100:
+        size = max(size, min(int(_DECISIONS_PER_BATCH / simulator.task.horizon), math.ceil(replications / 8)))
+
+    def batch(first: int) -> Tally:
+        return simulator.run(first, min(size, replications - first))
+
+    simulator.run(0, 0)  # compiles here, where Ctrl-C is heard
+    tallies = []
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            # Interpreted code gains nothing from threads. Compiled code needs one, to leave this one listening.
+            for tally in (pool.map if simulator.compiled else map)(batch, range(0, replications, size)):
+                tallies.append(tally)
+                advance(len(tally.regret))
+        except BaseException:
+            simulator.plan.stop[0] = 1
+            pool.shutdown(cancel_futures=True)
+            raise
+    regret, reward, correct, curve, squares = zip(*tallies, strict=True)
+    return Tally(*map(np.concatenate, (regret, reward, correct)), np.sum(curve, 0), np.sum(squares, 0))  # type: ignore[call-arg]

@@ -1,0 +1,131 @@
+"""Where a simulation's truths and results come from. A belief's own state is the usual world."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.compiled import CompiledBelief, State, copy_into
+from optlearn.beliefs.view import View
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats, Ints, floats, number
+from optlearn.numerics.compile import struct
+from optlearn.numerics.random import Stream
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A measured table as the truth: `results[x]` holds the one or more results of alternative x.
+
+    Its true value is their mean. A simulated result is one of them at random, plus normal `noise`.
+    """
+
+    results: Sequence[ArrayLike]
+    noise: float = 0.0
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """Truths drawn independently and evenly between `low` and `high`."""
+
+    low: float
+    high: float
+
+
+Truth = Belief | Measured | Uniform | ArrayLike | None
+
+
+@struct
+class RangeWorld(NamedTuple):
+    """Truths even on `low` to `low + width`, which is 0 for fixed ones; results as `likelihood` expects."""
+
+    low: Floats
+    width: float
+    likelihood: State
+
+    def draw(self, rng: Stream, out: Floats) -> None:
+        for x in range(len(out)):
+            out[x] = self.low[x] + self.width * rng.random()
+
+    def measure(self, x: int, truth: float, rng: Stream) -> float:
+        return self.likelihood.measure(x, truth, rng)
+
+
+@struct
+class TableWorld(NamedTuple):
+    truth: Floats
+    results: Floats
+    starts: Ints
+    noise: float
+
+    def draw(self, rng: Stream, out: Floats) -> None:
+        copy_into(out, self.truth)
+
+    def measure(self, x: int, truth: float, rng: Stream) -> float:
+        result = self.results[self.starts[x] + rng.integers(self.starts[x + 1] - self.starts[x])]
+        return float(result + self.noise * rng.standard_normal())
+
+
+def world_for(belief: Belief, truth: Truth) -> Any:
+    """A fresh world, checked against the belief that will learn about it."""
+    if isinstance(truth, Measured):
+        results = [np.atleast_1d(floats(f"results[{x}]", values)) for x, values in enumerate(truth.results)]
+        sizes = [len(values) for values in results]
+        if 0 in sizes:
+            raise InputError(f"results[{sizes.index(0)}] is empty; every alternative needs a result.")
+        means, pooled = (
+            _per_alternative(belief, [values.mean() for values in results]),
+            np.concatenate(results),
+        )
+        noise = number("noise", truth.noise, 0)
+        _check_possible(belief, pooled, noise > 0)
+        return TableWorld(means, pooled, np.cumsum([0, *sizes]), noise)
+    if truth is None or isinstance(truth, Belief):
+        source = belief if truth is None else truth
+        source.require(["sample", "measure"], "Drawing truths")
+        if truth is not None:
+            _per_alternative(belief, source.mean)
+            rng = np.random.default_rng(0)
+            values = [
+                (x, value)
+                for _ in range(1 + 200 // len(source))
+                for x, value in enumerate(source.sample(rng))
+            ]
+            _check_possible(belief, np.array([source.measure(x, value, rng) for x, value in values]), False)
+        return _state(source, ["sample"])
+    belief.require(["measure"], "Simulating results")
+    if isinstance(truth, Uniform):
+        low = np.full(len(belief), number("low", truth.low))
+        width = number("high", truth.high, truth.low) - truth.low
+    else:
+        low, width = _per_alternative(belief, truth), 0.0
+    _check_possible(belief, np.append(low, low + width), False)
+    return RangeWorld(low, float(width), _state(belief, []))
+
+
+def _state(belief: Belief, needs: list[str]) -> Any:
+    return belief.state(needs) if isinstance(belief, CompiledBelief) else View(belief)
+
+
+def _per_alternative(belief: Belief, values: ArrayLike) -> Floats:
+    truth = floats("truth", values)
+    if truth.shape != (len(belief),):
+        raise InputError(
+            f"truth must cover the belief's {len(belief)} alternatives; its shape is {truth.shape}."
+        )
+    return truth
+
+
+def _check_possible(belief: Belief, results: Floats, unbounded: bool) -> None:
+    """The compiled loop checks nothing, so a truth that the belief rules out must stop here."""
+    if isinstance(belief, CompiledBelief):
+        try:
+            for extreme in (results.min(), results.max(), *([-1e9, 1e9] if unbounded else [])):
+                belief.checked_result(extreme)
+        except InputError as error:
+            raise InputError(
+                f"This truth gives results that {type(belief).__name__} cannot take. {error}"
+            ) from None
