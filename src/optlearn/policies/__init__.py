@@ -1,8 +1,10 @@
 """Rules that choose the next alternative from a belief."""
 
 from optlearn.policies.allocation import OCBA, SuccessiveRejects
+from optlearn.policies.auto import Auto
 from optlearn.policies.base import Policy
 from optlearn.policies.bounds import KLUCB, UCB, BayesUCB, IntervalEstimation, SigmaUCB
+from optlearn.policies.break_even import AnytimeKG, HorizonKG
 from optlearn.policies.gradient import ExpectedImprovement, KGStar, KnowledgeGradient
 from optlearn.policies.heuristics import (
     Boltzmann,
@@ -12,7 +14,7 @@ from optlearn.policies.heuristics import (
     RoundRobin,
 )
 from optlearn.policies.history import History, history_of
-from optlearn.policies.online import ORKG, AnytimeKG, OnlineKG
+from optlearn.policies.online import ORKG, OnlineKG
 from optlearn.policies.rules import Affine, LookupTable, Rule
 from optlearn.policies.sampling import InformationDirected, Thompson, TopTwoThompson
 
@@ -23,11 +25,13 @@ __all__ = [
     "UCB",
     "Affine",
     "AnytimeKG",
+    "Auto",
     "BayesUCB",
     "Boltzmann",
     "EpsilonGreedy",
     "ExpectedImprovement",
     "History",
+    "HorizonKG",
     "InformationDirected",
     "IntervalEstimation",
     "KGStar",

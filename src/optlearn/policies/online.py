@@ -1,16 +1,12 @@
 """The knowledge gradient for cumulative reward: reward now, plus what the information will earn later."""
 
 import math
-from typing import NamedTuple
 
 from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import State, fill_log_gains, top_two
-from optlearn.beliefs.quantiles import typical_step
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, number, positive
-from optlearn.numerics.compile import kernel, struct
 from optlearn.numerics.random import Stream
-from optlearn.numerics.roots import find_root
 from optlearn.policies.base import CompiledPolicy, Policy, Task
 from optlearn.policies.history import History
 
@@ -75,66 +71,3 @@ class ORKG(CompiledPolicy):
         width = math.sqrt(2 * math.log(len(scores) * (math.pi * (history.step + 1)) ** 2 / (3 * self.delta)))
         for x in range(len(scores)):
             scores[x] = belief.mean[x] + width * belief.sd[x] * scores[x] / lowest
-
-
-@struct
-class _BreakEven(NamedTuple):
-    """Positive while learning about `x` would repay a bonus of step * exp(level)."""
-
-    belief: State
-    x: int
-    step: float
-    weight: float
-
-    def at(self, level: float) -> float:
-        bonus = self.step * level
-        if bonus <= 0.0:
-            return math.inf
-        repaid = self.weight * self.belief.excess(self.x, self.belief.mean[self.x] + bonus)
-        return math.log(repaid / bonus) if repaid > 0.0 else -math.inf
-
-
-@kernel
-def fill_break_even(
-    belief: State, history: History, future: float, power: float, extra: float, scores: Floats
-) -> None:
-    """The sure reward R_x that ties with trying x:  R = mu_x + future/(N_x + 1) E[(value of x - R)+].
-
-    An index is solved for again only when its belief or the future has changed.
-    """
-    means, sds, futures, bonuses = history.memory[0], history.memory[1], history.memory[2], history.memory[3]
-    for x in range(len(scores)):
-        step = typical_step(belief, x)
-        if step == 0.0 or future == 0.0:
-            scores[x] = belief.mean[x]
-            continue
-        if means[x] != belief.mean[x] or sds[x] != step or futures[x] != future:
-            equation = _BreakEven(belief, x, step, future / (history.counts[x] + extra) ** power)
-            bonuses[x] = find_root(equation, bonuses[x] or 1.0, 0.02, 1e-3)
-            means[x], sds[x], futures[x] = belief.mean[x], step, future
-        scores[x] = belief.mean[x] + step * bonuses[x]
-
-
-@kernel
-def coarse(future: float) -> float:
-    """Rounded down to five binary digits, so that indices stay valid for a few percent of the run."""
-    fraction, exponent = math.frexp(future)
-    return math.ldexp(math.floor(32 * fraction) / 32, exponent)
-
-
-class AnytimeKG(CompiledPolicy):
-    scale: float = 1.0
-    start: float = 10.0
-    power: float = 1.0
-    extra: float = 1.0
-    known: float = 0.0
-    kind = "DLA"
-    needs = ("sd", "excess")
-    scores_rewards = True
-
-    def memory_rows(self, alternatives: int) -> int:
-        return 4
-
-    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        future = history.future() if self.known else history.step + self.start
-        fill_break_even(belief, history, coarse(self.scale * future), self.power, self.extra, scores)
