@@ -1,0 +1,133 @@
+"""Signs, in one column alone, that it is not a factor. Each test returns its reason or None."""
+
+import re
+
+import numpy as np
+
+from optlearn.tables import vocabulary
+from optlearn.tables.columns import Column
+from optlearn.tables.grid import Mask, text_of
+from optlearn.tables.names import without_unit, words
+
+_CELLS_SAMPLED = 200
+_DATE = re.compile(
+    r"\d{4}([-/.])\d\d?\1\d\d?([ T].*)?|[0-3]?\d([-/.])[0-3]?\d\3\d{4}( .*)?|[0-3]?\d/[0-3]?\d/[0-3]\d"
+    r"|(\d\d?[- ])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ](\d\d?,? )?\d{2,4}",
+    re.I,
+)
+_WELL = re.compile(r"[A-P]\d\d?")
+
+
+def name_words(column: Column) -> set[str]:
+    """The words of the heading, less its unit."""
+    return set(words(without_unit(column.name)))
+
+
+def named_like_a_setting(column: Column) -> bool:
+    """Whether the heading names something that people choose."""
+    return bool(name_words(column) & vocabulary.SETTINGS or re.fullmatch(r"x|[xX]_?\d+|n_.+", column.name))
+
+
+def many_valued(column: Column) -> bool:
+    """Whether the column holds numbers that repeat too seldom to be a design's levels."""
+    rows, levels = int(column.filled.sum()), column.level_count
+    return column.mostly_numbers and levels > 4 and (levels > 0.6 * rows or levels > max(12, 2 * rows**0.5))
+
+
+def sample(column: Column) -> list[str]:
+    """The first distinct texts of the column."""
+    return [text for cell in column.cells[:_CELLS_SAMPLED] if (text := text_of(cell))]
+
+
+def all_labels_differ(column: Column) -> bool:
+    """Whether nearly every row has a text of its own."""
+    rows = column.filled.sum()
+    return bool(not column.mostly_numbers and rows >= 3 and np.count_nonzero(column.counts) > 0.9 * rows)
+
+
+def evidently_not_a_factor(column: Column, outcome_words: set[str], tried: Mask) -> str | None:
+    """Signs that no other column could outweigh. `tried` marks the rows whose outcome cell is filled."""
+    if not column.filled.any():
+        return "is empty"
+    return _note_or_date(column) or _measurement(column, outcome_words) or _too_blank(column, tried)
+
+
+def identifies_rows(column: Column) -> str | None:
+    """Signs of an id. With nothing else to tell rows apart, such a column is the factor after all."""
+    name = set(words(column.name))
+    if not column.name or re.fullmatch(r"Unnamed: \d+", column.name):
+        return "has no heading"
+    could_be_tested = name <= vocabulary.SUBJECTS and not column.mostly_numbers
+    if column.name in ("#", "№") or (name and name <= vocabulary.IDENTIFIERS and not could_be_tested):
+        return "is named like an id"
+    if named_like_a_setting(column):
+        return None
+    if _counts_rows(column):
+        return "counts the rows"
+    if all_labels_differ(column):
+        texts = sample(column)
+        if all(_WELL.fullmatch(text) for text in texts):
+            return "holds well positions"
+        patterns = {re.sub(r"\d+", "0", text) for text in texts}
+        if len(patterns) <= max(1, len(texts) // 10) or name & (vocabulary.IDENTIFIERS - vocabulary.SUBJECTS):
+            return "labels each row"
+        if np.mean([text.count(" ") for text in texts]) >= 3:
+            return "holds free text"
+    return None
+
+
+def _counts_rows(column: Column) -> bool:
+    values = column.values[np.isfinite(column.values)]
+    if not column.mostly_numbers or len(values) < 3 or column.level_count < len(values) or (values % 1).any():
+        return False
+    ordered = np.sort(values)
+    in_order = bool((ordered == values).all())
+    steps_of_one = np.mean(np.diff(ordered) == 1)
+    if in_order and (len(values) >= 6 or ordered[0] in (0, 1)):
+        return bool(steps_of_one >= 0.5)
+    return bool(len(values) >= 6 and steps_of_one >= 0.9) or bool(name_words(column) & {"id", "no", "index"})
+
+
+def _note_or_date(column: Column) -> str | None:
+    name = name_words(column)
+    dated = not named_like_a_setting(column) and all(_DATE.fullmatch(text) for text in sample(column))
+    if dated or name & vocabulary.DATES:
+        return "holds dates"
+    if name & vocabulary.NOTES or vocabulary.RECORDS.intersection(words(column.name)[-1:]):
+        return "holds notes"
+    if not column.mostly_numbers and all(text.casefold() in vocabulary.STAGES for text in sample(column)):
+        return "says which stage a run is at"
+    return None
+
+
+def _measurement(column: Column, outcome_words: set[str]) -> str | None:
+    name = name_words(column)
+    if column.mostly_numbers or name <= vocabulary.MEASUREMENTS:
+        if name & vocabulary.MEASUREMENTS and (many_valued(column) or not named_like_a_setting(column)):
+            return "is named like a measured or calculated value"
+        if name & vocabulary.OFTEN_MEASUREMENTS and many_valued(column):
+            return "is named like a measurement, and its values seldom repeat"
+        if (
+            outcome_words
+            and outcome_words <= name
+            and many_valued(column)
+            and not named_like_a_setting(column)
+        ):
+            return "is named like the outcome"
+    return None
+
+
+def _too_blank(column: Column, tried: Mask) -> str | None:
+    blank = ~column.filled
+    setting = named_like_a_setting(column)
+    if not tried.all() and blank[~tried].all() and (blank.sum() > 1 or not setting):
+        return "is filled only where the outcome is, like a measurement"
+    # A blank among recurring labels often means "none", as with an additive.
+    recurring_labels = not column.mostly_numbers and 2 * column.level_count <= column.filled.sum()
+    return often_blank(column, 0.5 if recurring_labels or setting else 0.2)
+
+
+def often_blank(column: Column, share: float) -> str | None:
+    """Whether more than this share of the rows, and more than one, is blank."""
+    blanks, rows = int((~column.filled).sum()), len(column.filled)
+    return f"is blank in {blanks:,} of {rows:,} rows" if blanks > max(1, share * rows) else None

@@ -1,0 +1,203 @@
+"""Where the table lies in a file: its sheet, its headings and its rows of data."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from optlearn.errors import InputError, did_you_mean
+from optlearn.tables.columns import Column, DecimalMark, Skipped
+from optlearn.tables.grid import Book, Positions, Sheet, text_of
+from optlearn.tables.names import distinct_headings, find_columns, fold, is_own, mentions, words
+from optlearn.tables.numbers import marks_shown, parse_number, says_no_result
+from optlearn.tables.vocabulary import SUMMARIES
+
+MAX_COLUMNS = 2_000
+
+_ROWS_SEARCHED = 100
+_CELLS_SAMPLED = 5_000
+_REMARK = re.compile(r"(notes?|source|footnote)\b|[#*] ?[^\W\d]|```|[^:]+: \S", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A table's place in a sheet. Rows and columns count from 0."""
+
+    sheet: Sheet
+    header: int
+    headings: list[str]
+    outcomes: list[int]
+    rows: Positions
+    skipped: list[Skipped]
+    decimal: DecimalMark
+
+    def column(self, position: int) -> Column:
+        """One column's rows of data."""
+        return Column.of(self.sheet, self.headings[position], position, self.rows, self.decimal)
+
+    @property
+    def users_columns(self) -> list[int]:
+        """The columns with a heading or data, less those that an earlier round added."""
+        used = np.count_nonzero(self.sheet.filled[self.rows], axis=0)
+        return [i for i, heading in enumerate(self.headings) if (heading or used[i]) and not is_own(heading)]
+
+
+def locate(book: Book, outcome: str, sheet_name: str | None, decimal: str | None) -> Layout:
+    """Find the table by the heading of its outcome."""
+    sheet = _choose_sheet(book, outcome, sheet_name)
+    header = find_header(sheet, outcome)
+    if header is None:  # the likeliest headings supply the near match
+        header = max(_top_rows(sheet), key=lambda row: _count_labels(sheet, row))
+    headings = distinct_headings(sheet.texts(header))
+    outcomes = find_columns([outcome], headings, replicates=True)
+    if not outcomes or any(is_own(headings[i]) for i in outcomes):
+        raise InputError(f"Name the column that holds your results, not {outcome!r}.")
+    users = [i for i, heading in enumerate(headings) if not is_own(heading)]
+    sheet = _fill_merged(sheet, header, outcomes)
+    rows = header + 1 + np.flatnonzero(sheet.filled[header + 1 :, users].any(axis=1))
+    if book.delimiter == ",":
+        _check_row_lengths(sheet, header, rows)
+    mark = DecimalMark(decimal, given=True) if decimal else DecimalMark(_decimal_mark(sheet, book.delimiter))
+    layout = Layout(sheet, header, headings, outcomes, rows, [], mark)
+    for rows_to_drop in (_repeated_headings, _footer):
+        layout = _without(layout, rows_to_drop(layout))
+    return _without_second_header(layout)
+
+
+def find_header(sheet: Sheet, outcome: str) -> int | None:
+    """The fullest row of labels that names the outcome: a title above the table may name it too."""
+    labels = {row: _count_labels(sheet, row) for row in _top_rows(sheet)}
+    by_fullness = sorted((row for row in labels if labels[row]), key=lambda row: -labels[row])
+    return next((row for row in by_fullness if mentions(outcome, sheet.texts(row))), None)
+
+
+def _top_rows(sheet: Sheet) -> list[int]:
+    if sheet.filled.any(axis=0).sum() > MAX_COLUMNS:
+        raise InputError(f"{sheet.name} has more than {MAX_COLUMNS:,} filled columns, which is the limit.")
+    return [int(row) for row in np.flatnonzero(sheet.filled.any(axis=1))[:_ROWS_SEARCHED]]
+
+
+def _count_labels(sheet: Sheet, row: int) -> int:
+    return sum(bool(text_of(cell)) and not parse_number(cell) for cell in sheet.row(row) if cell != "")
+
+
+def _choose_sheet(book: Book, outcome: str, name: str | None) -> Sheet:
+    sheets = [sheet for sheet in book.sheets if sheet.filled.any()]
+    if not sheets:
+        raise InputError(f"{book.path} is empty.")
+    if name is not None and book.delimiter is None:
+        if named := [sheet for sheet in sheets if fold(sheet.name) == fold(name)]:
+            return next((sheet for sheet in named if sheet.name == name), named[0])
+        raise InputError(f"No sheet {name!r} holds data. {did_you_mean(name, (one.name for one in sheets))}")
+    sheets = [sheet for sheet in sheets if sheet.name not in book.hidden] or sheets
+    fitting = [
+        sheet
+        for sheet in sheets
+        if (header := find_header(sheet, outcome)) is not None and sheet.filled[header].sum() > 1
+    ]
+    if len(fitting) > 1:
+        names = ", ".join(repr(sheet.name) for sheet in fitting)
+        raise InputError(f"Several sheets have a column {outcome!r}: {names}. Choose one with --sheet.")
+    return fitting[0] if fitting else max(sheets, key=lambda sheet: int(sheet.filled.sum()))
+
+
+def _fill_merged(sheet: Sheet, header: int, outcomes: list[int]) -> Sheet:
+    """A setting merged down several rows holds for each of them. A merged result is still one result."""
+    if not sheet.merged:
+        return sheet
+    codes = sheet.codes.copy()
+    for column, first, last in sheet.merged:
+        if first > header and column not in outcomes:
+            codes[first : last + 1, column] = codes[first, column]
+    return dataclasses.replace(sheet, codes=codes, merged=())
+
+
+def _check_row_lengths(sheet: Sheet, header: int, rows: Positions) -> None:
+    """An unquoted `12,5` would otherwise be read as 12."""
+    width = sheet.lengths[header]
+    for row in rows[sheet.filled[rows, width:].any(axis=1)]:
+        if parse_number(sheet.row(row)[width]):
+            raise InputError(
+                f"Row {row + 1} has {sheet.lengths[row]} cells under {width} headings. Put quotation marks "
+                "around any value that holds a comma, or give the last column a heading."
+            )
+
+
+def _decimal_mark(sheet: Sheet, delimiter: str | None) -> str | None:
+    sample = [cell for cell in sheet.cells[:_CELLS_SAMPLED] if isinstance(cell, str)]
+    with_commas = [number for cell in sample if "," in cell and (number := parse_number(cell))]
+    if not with_commas and delimiter != ";":
+        return "."
+    shown = marks_shown(map(parse_number, sample))
+    if not shown and delimiter == ";":  # semicolons are used where the comma is taken
+        return "," if with_commas or not any("." in cell and parse_number(cell) for cell in sample) else "."
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _without(layout: Layout, reasons: dict[int, str]) -> Layout:
+    skipped = [Skipped(row + 1, None, reason) for row, reason in reasons.items()]
+    rows = layout.rows[~np.isin(layout.rows, list(reasons))]
+    return dataclasses.replace(layout, rows=rows, skipped=layout.skipped + skipped)
+
+
+def _repeated_headings(layout: Layout) -> dict[int, str]:
+    codes = layout.sheet.codes[:, layout.outcomes[0]]
+    repeats = layout.rows[codes[layout.rows] == codes[layout.header]]
+    return dict.fromkeys(repeats.tolist(), "repeats the headings")
+
+
+def _footer(layout: Layout) -> dict[int, str]:
+    """The totals and remarks at the end of the table."""
+    sheet, rows = layout.sheet, layout.rows
+    users = layout.users_columns
+    usual = [i for i in users if i not in layout.outcomes and 2 * sheet.filled[rows, i].sum() > len(rows)]
+    own = [i for i, heading in enumerate(layout.headings) if is_own(heading)]
+    found = {}
+    for row in rows[:0:-1][:_ROWS_SEARCHED].tolist():
+        texts = sheet.texts(row)
+        filled = [i for i in users if texts[i]]
+        labels = [i for i in filled if not parse_number(texts[i])]
+        if not labels or sheet.filled[row, own].any():
+            break
+        if np.count_nonzero(sheet.codes[rows, labels[0]] == sheet.codes[row, labels[0]]) > 1:
+            break
+        # A footer's label is unlike the first row's, even where the levels are sentences or `min` and `max`.
+        label, first = texts[labels[0]], sheet.texts(rows[0])[labels[0]]
+        after_gap = not sheet.filled[max(rows[0], row - 5) : row].any(axis=1).all()
+        wordy = label.count(" ") >= 2 * first.count(" ") + (2 if after_gap else 5)
+        remark = wordy or (_REMARK.match(label) and not _REMARK.match(first))
+        sparse = len(filled) <= 2 and 2 * len(filled) < len(usual)
+        if _is_summary(label) and not _is_summary(first) and len(filled) > len(labels):
+            found[row] = f"sums up the table ({label!r})"
+        elif (sparse and (after_gap or remark)) or (remark and len(filled) == 1):
+            found[row] = f"is a remark under the table ({label[:40]!r})"
+        else:
+            break
+    return found
+
+
+def _is_summary(label: str) -> bool:
+    said = set(words(label)) - {"grand", "overall", "dev"}
+    return bool(said) and said <= SUMMARIES and not re.search(r"\d", label)
+
+
+def _without_second_header(layout: Layout) -> Layout:
+    """Drop a row of units or types under the headings. If it names unnamed columns, it is the headings."""
+    if len(layout.rows) < 2:
+        return layout
+    sheet, first, below = layout.sheet, int(layout.rows[0]), layout.rows[1:]
+    texts = sheet.texts(first)
+    filled = [i for i in layout.users_columns if texts[i]]
+    if any(parse_number(texts[i]) or sheet.codes[first, i] in sheet.codes[below, i] for i in filled):
+        return layout
+    sample = dataclasses.replace(layout, rows=below[:_ROWS_SEARCHED])
+    over_numbers = [i for i in filled if not says_no_result(texts[i]) and sample.column(i).mostly_numbers]
+    if not over_numbers and not all(re.fullmatch(r"[(\[].*[)\]]|%|-", texts[i]) for i in filled):
+        return layout
+    layout = _without(layout, {first: "is a second row of headings or units"})
+    if sum(not layout.headings[i] for i in filled) * 2 < len(filled):
+        return layout
+    upper = sheet.texts(layout.header)
+    merged = [upper[i] if i in layout.outcomes or not text else text for i, text in enumerate(texts)]
+    return dataclasses.replace(layout, headings=distinct_headings(merged))

@@ -1,0 +1,128 @@
+"""From a file to its cells."""
+
+import csv
+import dataclasses
+import io
+import math
+import os
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import python_calamine as calamine
+
+from optlearn.errors import InputError
+from optlearn.tables.grid import MAX_BYTES, Book, Cell, Sheet, Typed, check_size
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+# In order of trust. Left to guess on a sheet's few words, the library reads `°C` as Chinese.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_DELIMITERS = ",;\t|"
+_SAMPLE_CHARACTERS = 16_000
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+
+
+def read_book(path: str | os.PathLike[str]) -> Book:
+    """Read a workbook or, for any other extension, delimited text."""
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > MAX_BYTES
+            data = b"" if too_large else file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if too_large or len(data) > MAX_BYTES:
+        raise InputError(f"{path} is too large: the limit is {MAX_BYTES // 10**6} MB.")
+    if not data:
+        raise InputError(f"{path} is empty.")
+    return _workbook(path, data) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text(path, data)
+
+
+def _text(path: Path, data: bytes) -> Book:
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    decoded = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if decoded is None:
+        raise InputError(f"{path} is not a text table. Save it as CSV (UTF-8) or as an .xlsx workbook.")
+    text = str(decoded)
+    # Excel obeys and hides such a first line, so it does not count as a row.
+    declared = re.match(r'"?sep=(.)"?(\r\n?|\n)', text)
+    delimiter = declared[1] if declared else _delimiter(text[:_SAMPLE_CHARACTERS])
+    lines = io.StringIO(text[declared.end() :] if declared else text, newline=None)
+    try:
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        sheet = Sheet.from_rows(path.name, rows)
+    except csv.Error as error:
+        raise InputError(
+            f"Cannot read {path} at line {rows.line_num}: {error}. Look for a stray quotation mark."
+        ) from error
+    guessed = f"{path} was read as Windows-1252. If names look garbled, save it as CSV (UTF-8)."
+    return Book(path, (sheet,), delimiter, warnings=(guessed,) if decoded.encoding == "cp1252" else ())
+
+
+def _delimiter(sample: str) -> str:
+    present = [mark for mark in _DELIMITERS if mark in sample] or [","]
+    if len(present) == 1:
+        return present[0]
+    import clevercsv  # 0.2 s, so only when there is a choice to make
+
+    whole_lines = (sample.rpartition("\n")[0] or sample).replace("\0", "")
+    dialect = clevercsv.Detector().detect(whole_lines, delimiters=present)
+    return dialect.delimiter if dialect and dialect.delimiter else present[0]
+
+
+def _workbook(path: Path, data: bytes) -> Book:
+    try:
+        if zipfile.is_zipfile(io.BytesIO(data)):
+            _check_unpacked_size(path, data)
+        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
+            listed = [one for one in workbook.sheets_metadata if one.typ == calamine.SheetTypeEnum.WorkSheet]
+            merges = path.suffix.lower() != ".ods"
+            sheets = [
+                _sheet(workbook.get_sheet_by_name(one.name, load_merged_cells=merges), merges)
+                for one in listed
+            ]
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError) as error:
+        raise InputError(f"Cannot read {path} as a workbook: {error}.") from error
+    hidden = frozenset(one.name for one in listed if one.visible != calamine.SheetVisibleEnum.Visible)
+    return Book(path, tuple(sheets), hidden=hidden)
+
+
+def _check_unpacked_size(path: Path, data: bytes) -> None:
+    """Calamine allocates the whole rectangle around a sheet's cells, so look for a far-off cell first."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise InputError(f"{path} is too large: the limit is {MAX_BYTES // 10**6} MB once decompressed.")
+        for name in archive.namelist():
+            if "worksheets/" in name and re.search(rb'c r="[A-Z]{2}', xml := archive.read(name)):
+                letters, last_row = set(), 0
+                for cell in _FILLED_CELL.finditer(xml):
+                    letters.add(cell[1])
+                    last_row = max(last_row, int(cell[2]))
+                widths = (sum((code - 64) * 26**i for i, code in enumerate(one[::-1])) for one in letters)
+                check_size(str(path), last_row, max(widths, default=1))
+
+
+def _sheet(source: calamine.CalamineSheet, merges: bool) -> Sheet:
+    last_row, last_column = source.end or (0, 0)
+    check_size(f"Sheet {source.name!r}", last_row + 1, last_column + 1)
+    rows = source.to_python(skip_empty_area=False, preserve_errors=True)
+    sheet = Sheet.from_rows(source.name, ([_cell(value) for value in row] for row in rows))
+    ranges = source.merged_cell_ranges if merges else []
+    downwards = tuple(
+        (left, top, bottom)
+        for (top, left), (bottom, right) in ranges
+        if left == right <= last_column and top < min(bottom, last_row)
+    )
+    return dataclasses.replace(sheet, merged=downwards)
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, str | float):
+        return value
+    if isinstance(value, calamine.CellError):
+        return value.value
+    return float(value) if type(value) is int else Typed(value)

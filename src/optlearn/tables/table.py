@@ -1,0 +1,202 @@
+"""From a file's cells to candidates and results."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from optlearn.errors import MAX_CANDIDATES, InputError
+from optlearn.tables.columns import Column, Skipped
+from optlearn.tables.design import group_rows
+from optlearn.tables.factors import choose_factors
+from optlearn.tables.grid import Book, Mask, Positions
+from optlearn.tables.layout import Layout, locate
+from optlearn.tables.levels import Factor, read_factor
+from optlearn.tables.names import OWN_COLUMNS, find_column, find_columns, fold, shared_name
+from optlearn.tables.outcomes import read_outcomes
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says about a sheet. Each name may also be a comma-separated list of names."""
+
+    factors: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    cross: bool = False
+    sheet: str | None = None
+    decimal: str | None = None  # "." or ","
+    match_case: bool = False
+
+
+class Ignored(NamedTuple):
+    """A column that is neither a factor nor the outcome."""
+
+    column: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A sheet as it was understood. Row numbers are those that the spreadsheet shows."""
+
+    outcome: str
+    candidates: pd.DataFrame  # factors only: the sheet's usable rows, then any other combinations of levels
+    conditions: Positions  # for each candidate, a number that it shares with those of equal settings
+    rows: Positions  # the row number of each of the first candidates
+    untried: Mask  # for each of `rows`, whether the outcome is blank
+    marked: Mask  # for each of `rows`, whether it is untried and an earlier round suggested it
+    results: pd.DataFrame  # factors and outcome, indexed by row number
+    skipped: list[Skipped]
+    ignored: list[Ignored]
+    warnings: list[str]
+    book: Book
+    layout: Layout
+    factor_positions: list[int]
+    hints: Hints
+
+    @property
+    def factors(self) -> list[str]:
+        """The factors' names, in the sheet's order."""
+        return list(self.candidates.columns)
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        """The outcome's heading, or those of its side-by-side replicates."""
+        return [self.layout.headings[position] for position in self.layout.outcomes]
+
+    def running(self) -> pd.DataFrame:
+        """The settings of the rows that an earlier round suggested and that are still blank."""
+        return self.candidates.iloc[np.flatnonzero(self.marked)]
+
+
+def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
+    """Find the table whose results are in the `outcome` column (or columns), and read it."""
+    hints = hints or Hints()
+    if hints.decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be '.' or ',', not {hints.decimal!r}.")
+    layout = locate(book, outcome, hints.sheet, hints.decimal)
+    outcome_columns = [layout.column(position) for position in layout.outcomes]
+    factors, ignored = _read_factors(layout, outcome_columns, hints)
+
+    usable = np.all([factor.codes >= 0 for factor in factors], axis=0)
+    usable &= np.any([factor.column.filled for factor in factors], axis=0)
+    skipped = [
+        next((factor for factor in factors if factor.codes[index] < 0), factors[0]).skipped(index)
+        for index in np.flatnonzero(~usable).tolist()
+    ]
+    if not usable.all():
+        outcome_columns = [
+            dataclasses.replace(layout, rows=layout.rows[usable]).column(i) for i in layout.outcomes
+        ]
+    outcomes = read_outcomes(outcome_columns)
+    codes, conditions = _candidate_codes(factors, usable, hints)
+    if not len(conditions):
+        why = f" Row {skipped[0].row}, column {skipped[0].column!r}: {skipped[0].reason}." if skipped else ""
+        raise InputError(
+            f"{book.path} has no usable rows.{why} List the candidates, or name them with --levels."
+        )
+
+    candidates = pd.DataFrame({f.column.label: f.series(one) for f, one in zip(factors, codes, strict=True)})
+    rows = layout.rows[usable]
+    name = shared_name([column.name for column in outcome_columns])
+    if name in candidates:
+        name += " (outcome)"
+    measured, replicate = np.nonzero(np.isfinite(outcomes.values))
+    results = candidates.iloc[measured].set_axis(pd.Index(rows[measured] + 1))
+    results[name] = outcomes.values[measured, replicate]
+    untried = ~np.any([column.filled for column in outcome_columns], axis=0)
+    marks = [i for i, heading in enumerate(layout.headings) if fold(heading) == fold(OWN_COLUMNS[0])]
+    return Table(
+        outcome=name,
+        candidates=candidates,
+        conditions=conditions,
+        rows=rows + 1,
+        untried=untried,
+        marked=untried & layout.sheet.filled[:, marks][rows].any(axis=1),
+        results=results,
+        skipped=sorted([*layout.skipped, *skipped, *outcomes.skipped], key=lambda one: one.row),
+        ignored=ignored,
+        warnings=[
+            *book.warnings,
+            *(text for factor in factors for text in factor.warnings),
+            *outcomes.warnings,
+        ],
+        book=book,
+        layout=layout,
+        factor_positions=[factor.column.position for factor in factors],
+        hints=hints,
+    )
+
+
+def _read_factors(layout: Layout, outcomes: list[Column], hints: Hints) -> tuple[list[Factor], list[Ignored]]:
+    columns = {i: layout.column(i) for i in layout.users_columns if i not in layout.outcomes}
+    labels = [columns[i].label if i in columns else heading for i, heading in enumerate(layout.headings)]
+    chosen, dropped, categorical = (
+        set(find_columns(names, labels)) for names in (hints.factors, hints.ignore, hints.categorical)
+    )
+    named: dict[int, list[str]] = {}
+    for name, levels in hints.levels.items():
+        named.setdefault(find_column(name, labels), []).extend(levels)
+    required = chosen | categorical | set(named)
+    for position in sorted(required):
+        if position not in columns or position in dropped:
+            role = "ignored" if position in dropped else "the outcome or one of optlearn's own columns"
+            raise InputError(f"Column {labels[position]!r} cannot be both a factor and {role}.")
+
+    reasons = dict.fromkeys(dropped & set(columns), "is listed in --ignore")
+    if chosen:
+        reasons |= dict.fromkeys(set(columns) - required, "is not listed in --factors")
+    else:
+        reasons |= choose_factors([c for i, c in columns.items() if i not in reasons], outcomes, required)
+    ignored = [Ignored(labels[position], reason) for position, reason in sorted(reasons.items())]
+    if len(reasons) == len(columns):
+        if not len(layout.rows):
+            raise InputError(
+                "The sheet has headings but no rows. List the candidates, or name them with --levels."
+            )
+        seen = "; ".join(f"{column!r} {reason}" for column, reason in ignored[:10])
+        raise InputError(
+            f"No column looks like a factor: {seen}. Name the factors with --factors."
+            if ignored
+            else "The sheet needs a column of settings beside the outcome."
+        )
+    factors = [
+        read_factor(column, named.get(i, ()), categorical=i in categorical, match_case=hints.match_case)
+        for i, column in columns.items()
+        if i not in reasons
+    ]
+    return factors, ignored
+
+
+def _candidate_codes(factors: list[Factor], usable: Mask, hints: Hints) -> tuple[list[Positions], Positions]:
+    """Each factor's level in each candidate, and which candidates are the same condition."""
+    codes = [factor.codes[usable] for factor in factors]
+    listed = int(usable.sum())
+    if hints.cross or hints.levels:
+        axes = [pd.unique(f.named if len(f.named) else seen) for f, seen in zip(factors, codes, strict=True)]
+        sizes = [len(axis) for axis in axes]
+        total = math.prod(sizes)
+        if not total:
+            raise InputError(
+                f"Column {factors[sizes.index(0)].column.label!r} has no levels. Name them with --levels."
+            )
+        _check_count(total, f"Crossing {' x '.join(map(str, sizes))} levels gives")
+        for index, axis in enumerate(axes):
+            grid = np.tile(np.repeat(axis, math.prod(sizes[index + 1 :])), math.prod(sizes[:index]))
+            codes[index] = np.concatenate([codes[index], grid])
+    conditions = group_rows(codes, len(codes[0]))
+    _check_count(int(conditions.max(initial=-1)) + 1, "The sheet gives")
+    keep = conditions > conditions[:listed].max(initial=-1)
+    keep[:listed] = True
+    return [one[keep] for one in codes], conditions[keep]
+
+
+def _check_count(count: int, subject: str) -> None:
+    if count > MAX_CANDIDATES:
+        raise InputError(f"{subject} {count:,} candidates; the limit is {MAX_CANDIDATES:,}.")

@@ -1,0 +1,71 @@
+"""Words that people use in lab sheets. They are evidence, weighed with what the cells show."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+UNITS = _words(
+    """% pct percent mol% wt% vol% at% w/w v/v w/v ppm ppb c °c ºc degc f °f k deg ° ns μs ms s sec
+    secs min mins minutes h hr hrs hour hours d day days nm μm um mm cm m nl μl ul ml l ng μg ug mg g kg
+    nmol μmol umol mmol mol eq equiv equivs equivalents pa kpa mpa gpa mbar bar atm psi torr rpm hz khz mhz
+    mv v kv ma mw w kw j kj ev cm2 cm3 m2 sccm usd eur gbp $ € £"""
+)
+
+# Cells that say an experiment gave no number.
+NO_RESULT = _words(
+    """na n/a n.a nan nd n.d n/d nr n.r none null nil inf -inf +inf infinity -infinity ∞ - -- – — ? x tbd
+    todo failed fail error missing pending running skipped lost trace traces bdl"""
+)
+
+# The first words of rows under a table that sum it up.
+SUMMARIES = _words("total totals subtotal sum mean average avg median sd std stdev stddev min max count")
+
+# A heading made only of these words names a row or says where it was run.
+IDENTIFIERS = _words(
+    """id ids uid uuid no nr num number idx index row entry run exp expt experiment trial sample specimen
+    serial barcode code name label well plate vial tube position batch lot rep replicate repeat order std
+    file filename data test reaction rxn notebook eln page ref reference unnamed"""
+)
+
+# Those of the words above that can also head the thing being tested.
+SUBJECTS = _words("sample specimen name label code position reaction rxn test")
+
+# A heading made only of these may be bookkeeping, or may be a factor.
+GROUPINGS = _words(
+    """type kind class category group set split phase stage round iteration iter cycle generation campaign
+    block day week source origin"""
+)
+STAGES = _words(
+    """train training test validation initial init seed random screening optimization optimisation done
+    complete completed finished planned pending queued todo running ok failed"""
+)
+
+NOTES = _words("note notes comment comments remark remarks observation observations description")
+# Notes too, as the last word of a heading: `run by`, but not `user segment`.
+RECORDS = _words("operator user author analyst chemist technician initials by status done qc link url doi")
+DATES = _words("date dates datetime timestamp")
+
+MEASUREMENTS = _words(
+    """yield yields yld conversion conv selectivity purity impurity impurities ee er dr ton tof sty titer
+    titre efficiency recovery viability fluorescence luminescence absorbance rfu result results outcome
+    response score accuracy measured observed calibrated predicted prediction sd std stdev stddev sem stderr
+    rsd variance uncertainty error cost"""
+)
+# Measurements too, unless set to a few levels: a light's intensity, an electrode's area.
+OFTEN_MEASUREMENTS = _words(
+    """area intensity signal peak average avg mean median product output activity loss final objective rank
+    price od cv"""
+)
+
+# Things that people choose. Weak evidence against a column does not outweigh one of these.
+SETTINGS = _words(
+    """catalyst cat ligand solvent base acid additive reagent substrate oxidant precursor compound molecule
+    material alloy metal polymer buffer salt enzyme strain medium media drug treatment formulation recipe arm
+    variant design candidate alternative option method temperature temp time duration pressure ph dose
+    concentration conc molarity loading equivalents equiv eq ratio fraction speed flow power voltage
+    thickness layers cycles steps depth size threads workers hours minutes days"""
+)
+
+# Other ways to write, or facts about, what another column names.
+DESCRIPTORS = _words("smiles inchi inchikey cas mw mr formula supplier vendor price")

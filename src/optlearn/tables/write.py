@@ -1,0 +1,207 @@
+"""Saving a plan without harming any file that holds results."""
+
+import csv
+import dataclasses
+import datetime
+import itertools
+import math
+import os
+import re
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from optlearn.errors import InputError
+from optlearn.tables.grid import FORMULA_STARTS, Cell, Sheet, Typed, text_of
+from optlearn.tables.layout import find_header
+from optlearn.tables.numbers import parse_number, plain_number
+from optlearn.tables.plan import Plan
+from optlearn.tables.read import read_book
+from optlearn.tables.table import Table, understand
+
+_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+_TIME_FORMATS = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
+
+
+def check_destination(table: Table, path: Path, *, force: bool = False) -> None:
+    """Refuse a path of the wrong kind, the input itself or, unless forced, a file with other results."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"Cannot write {path}: its name must end in .csv, .tsv or .xlsx.")
+    if not os.path.exists(resolved := os.path.realpath(path)):
+        return
+    if not os.path.isfile(resolved):
+        raise InputError(f"Cannot write {path}: it is a folder or a device.")
+    if os.path.exists(table.book.path) and os.path.samefile(resolved, table.book.path):
+        raise InputError(
+            f"Cannot write {path}: it is the input, which is never changed. Choose another name."
+        )
+    if force or not os.path.getsize(resolved):
+        return
+    advice = "Choose another name, or replace it with --force."
+    try:
+        lost = _rows_that_would_be_lost(table, Path(resolved))
+    except InputError as error:
+        raise InputError(
+            f"{path} exists and may hold results, but could not be checked. {error} {advice}"
+        ) from error
+    if lost:
+        raise InputError(
+            f"{path} holds results that {table.book.path} lacks, the first in row {lost[0]}. "
+            f"If you filled it in, give it as the input. {advice}"
+        )
+
+
+def _rows_that_would_be_lost(table: Table, path: Path) -> list[int]:
+    book, outcome = read_book(path), ",".join(table.outcome_columns)
+    names = [sheet.name for sheet in book.sheets if find_header(sheet, outcome) is not None]
+    if not names:
+        return []
+    name = table.layout.sheet.name
+    hints = dataclasses.replace(
+        table.hints,
+        factors=table.factors,
+        sheet=name if name in names else None,
+        levels={},
+        cross=False,
+    )
+    spare = Counter(entry for _, entry in _entries(table))
+    lost = []
+    for row, entry in _entries(understand(book, outcome, hints)):
+        spare[entry] -= 1
+        if spare[entry] < 0:
+            lost.append(row)
+    return sorted(lost)
+
+
+def _entries(table: Table) -> Iterator[tuple[int, object]]:
+    """Whatever was typed under the outcome, in a form that survives saving in another format."""
+    for row, *values in table.results[[*sorted(table.factors), table.outcome]].itertuples():
+        yield row, tuple(value if isinstance(value, str) else f"{value:.12g}" for value in values)
+    for row in {skipped.row for skipped in table.skipped if skipped.column}:
+        texts = table.layout.sheet.texts(row - 1)
+        if typed := "".join(texts[position] for position in table.layout.outcomes):
+            yield row, typed.replace(",", ".")
+
+
+def write_plan(plan: Plan, path: str | os.PathLike[str], *, force: bool = False) -> None:
+    """Write the sheet in the format of the path's extension. The file appears whole or not at all."""
+    path = Path(path)
+    check_destination(plan.table, path, force=force)
+    target = Path(os.path.realpath(path))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".optlearn-", dir=target.parent) as folder:
+            draft = Path(folder, "draft" + path.suffix.lower())
+            (_write_workbook if draft.suffix == ".xlsx" else _write_text)(plan, draft)
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _write_text(plan: Plan, path: Path) -> None:
+    book, layout = plan.table.book, plan.table.layout
+    keeps_delimiter = book.delimiter and book.path.suffix.lower() != ".tsv"
+    delimiter = "\t" if path.suffix == ".tsv" else str(book.delimiter) if keeps_delimiter else ","
+    decimal = layout.decimal.mark or "."
+    spelt = {cell: _spell(cell, decimal) for cell in layout.sheet.cells}
+    # Without a byte-order mark, Excel garbles anything beyond ASCII.
+    named_levels = plan.table.hints.levels.values()
+    texts = itertools.chain(spelt.values(), (run.reason for run in plan.runs), *named_levels)
+    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
+    with path.open("w", newline="", encoding=encoding) as file:
+        csv.writer(file, delimiter=delimiter).writerows(
+            [spelt[cell] if cell in spelt else _spell(cell, decimal) for cell in row] for row in plan.rows()
+        )
+
+
+def _spell(cell: Cell, decimal: str) -> str:
+    """A cell as text that a spreadsheet will not run. Reading drops the apostrophe again."""
+    if not isinstance(cell, str):
+        return text_of(cell).replace(".", decimal) if isinstance(cell, float) else text_of(cell)
+    start = cell.lstrip()
+    if start.startswith(FORMULA_STARTS) and not re.fullmatch(r"[-+]+\s*", start) and not parse_number(start):
+        return "'" + start
+    return cell
+
+
+def _write_workbook(plan: Plan, path: Path) -> None:
+    import xlsxwriter
+
+    table = plan.table
+    try:
+        with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent)}) as workbook:
+            formats = {
+                kind: workbook.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()
+            }
+            for sheet in table.book.sheets:
+                worksheet = workbook.add_worksheet(None if table.book.delimiter else sheet.name)
+                if sheet.name != table.layout.sheet.name:
+                    _fill(worksheet, _rows_of(sheet), formats)
+                    if sheet.name in table.book.hidden:
+                        worksheet.hide()
+                    continue
+                worksheet.activate()
+                worksheet.freeze_panes(table.layout.header + 1 if table.layout.header < 5 else 0, 0)
+                worksheet.set_column(0, min(len(table.layout.headings) + 3, _EXCEL_COLUMNS - 1), 15)
+                highlight = workbook.add_format({"bg_color": "#FFF2CC"})
+                for row in plan.row_numbers():
+                    worksheet.set_row(row - 1, None, highlight)
+                _fill(worksheet, _with_numbers(plan) if table.book.delimiter else plan.rows(), formats)
+    except xlsxwriter.exceptions.XlsxWriterException as error:
+        raise OSError(str(error)) from error
+
+
+def _rows_of(sheet: Sheet) -> Iterator[list[Cell]]:
+    return map(sheet.row, range(len(sheet.codes)))
+
+
+def _with_numbers(plan: Plan) -> Iterator[list[Cell]]:
+    """A text file's rows with plain numbers made numbers, except where they are the names of levels."""
+    table, layout = plan.table, plan.table.layout
+    decimal = layout.decimal.mark
+    kinds = dict(zip(table.factor_positions, table.candidates.dtypes, strict=True))
+    names = {position for position, dtype in kinds.items() if dtype == "category"}
+    # A column that was read must keep the values it was read as, whichever mark each cell uses.
+    read = {
+        position: dict(zip(column.cells, column.distinct_values.tolist(), strict=True))
+        for position in {*kinds, *layout.outcomes} - names
+        if not (column := layout.column(position)).units
+    }
+    for index, row in enumerate(plan.rows()):
+        for position, cell in enumerate(row):
+            if cell and isinstance(cell, str) and position not in names and index > layout.header:
+                number = read[position].get(cell) if position in read else plain_number(cell, decimal or ".")
+                if number is not None and math.isfinite(number):
+                    row[position] = number
+        yield row
+
+
+def _fill(worksheet: Any, rows: Iterable[list[Cell]], formats: dict[type, Any]) -> None:
+    for index, row in enumerate(rows):
+        for position, cell in enumerate(row):
+            if cell == "":
+                continue
+            if isinstance(cell, str):
+                failed = worksheet.write_string(index, position, cell)
+            elif not isinstance(cell, Typed):
+                failed = worksheet.write_number(index, position, cell)
+            else:
+                failed = worksheet.write(index, position, cell.value, formats.get(type(cell.value)))
+            if failed:
+                raise InputError(
+                    f"Row {index + 1} does not fit in a workbook, which holds {_EXCEL_ROWS:,} rows, "
+                    f"{_EXCEL_COLUMNS:,} columns and {_EXCEL_CHARACTERS:,} characters a cell. Write CSV."
+                )

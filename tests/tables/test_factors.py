@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+FACTORS = ["alpha", "beta", "gamma"]
+
+EXTRAS = {
+    "": lambda frame, rng: range(len(frame)),
+    "n": lambda frame, rng: range(101, 101 + len(frame)),
+    "shuffled": lambda frame, rng: rng.permutation(len(frame)),
+    "tag": lambda frame, rng: [f"AB-{i:03}" for i in range(len(frame))],
+    "place": lambda frame, rng: [f"{'ABC'[i // 12]}{i % 12 + 1}" for i in range(len(frame))],
+    "Plate No": lambda frame, rng: np.arange(len(frame)) // 12,
+    "Round": lambda frame, rng: np.arange(len(frame)) // 10,
+    "when": lambda frame, rng: [f"2024-05-0{1 + i % 3}" for i in range(len(frame))],
+    "Comments": lambda frame, rng: rng.choice(["fine", "cloudy"], len(frame)),
+    "aside": lambda frame, rng: ["spilt", *[""] * (len(frame) - 1)],
+    "Conversion (%)": lambda frame, rng: rng.choice([0, 50, 100], len(frame)),
+    "reading": lambda frame, rng: rng.normal(size=len(frame)),
+    "derived": lambda frame, rng: (
+        frame["gamma"] * frame["alpha"].str.len() + frame["beta"].map(lambda b: ord(b[0]))
+    ),
+    "alpha SMILES": lambda frame, rng: frame["alpha"].map(
+        {"red": "C", "green": "CC", "blue": "N", "pink": "O"}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXTRAS)
+@pytest.mark.parametrize("measured", [36, 5])
+@pytest.mark.parametrize("position", [0, 3, 4])
+def test_other_columns_do_not_become_factors(read, screen, rng, name, measured, position):
+    screen.insert(position, name, EXTRAS[name](screen, rng))
+    screen.loc[rng.permutation(36)[measured:], "yield"] = np.nan
+    table = read(screen)
+    assert table.factors == FACTORS
+    assert [ignored.column for ignored in table.ignored] == [name or f"column {'ABCDE'[position]}"]
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_continuous_factors_stay(read, rng, reverse):
+    frame = pd.DataFrame({"alpha": rng.choice(list("abc"), 50), "beta": rng.choice(list("uvwx"), 50)})
+    frame[["gamma", "delta", "yield"]] = rng.uniform(size=(50, 3))
+    table = read(frame.iloc[:, ::-1] if reverse else frame)
+    assert sorted(table.factors) == ["alpha", "beta", "delta", "gamma"]
+
+
+def test_a_factor_after_the_outcome_stays(read, screen):
+    assert read(screen[["alpha", "beta", "yield", "gamma"]]).factors == FACTORS
+
+
+def test_a_finely_stepped_factor_of_a_grid_stays(read, rng):
+    frame = pd.MultiIndex.from_product([list("abc"), list("uv"), np.linspace(0, 1, 40)], names=FACTORS)
+    assert read(frame.to_frame().assign(**{"yield": rng.normal(size=240)})).factors == FACTORS
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_reading_that_varies_between_replicates_is_a_measurement(read, screen, rng, shuffle):
+    frame = screen.sample(14, random_state=0)
+    frame = frame.loc[frame.index.repeat(rng.integers(2, 5, 14))]
+    frame.insert(3, "reading", frame.index + rng.normal(0, 2, len(frame)))
+    assert read(frame.sample(frac=1, random_state=0) if shuffle else frame).factors == FACTORS
+
+
+def test_measurements_beside_a_continuous_design(read, rng):
+    frame = pd.DataFrame(rng.uniform(size=(20, 5)), columns=[*FACTORS, "yield", "later"])
+    frame.insert(3, "raw", 3 * frame["yield"] + 1)
+    assert read(frame).factors == FACTORS
+
+
+def test_a_column_filled_only_with_the_outcome_is_a_measurement(read, screen, rng):
+    screen.insert(3, "colour", rng.choice(["pale", "dark"], 36))
+    screen.loc[30:, ["colour", "yield"]] = np.nan
+    assert read(screen).factors == FACTORS
+
+
+@pytest.mark.parametrize(
+    ("content", "factors"),
+    [
+        ("id,yield\n1,5\n2,\n3,\n", ["id"]),
+        ("id,name,notes,yield\n1,a,,5\n2,b,ok,\n3,c,,\n", ["name"]),
+        ("catalyst,t,yield\nc1,80,5\nc2,80,\nc3,90,\n", ["catalyst", "t"]),
+        ("sample,t,yield\noak,5,1\noak,9,\nelm,5,\nelm,9,\n", ["sample", "t"]),
+        ("name,family,yield\nAda,x,1\nBo,x,\nCy,y,\nDi,y,\n", ["name", "family"]),
+        ("user segment,price,yield\nnew,5,1\nnew,9,\nold,5,\n", ["user segment", "price"]),
+        ("time,b,yield\n1,x,5\n2,y,\n3,x,\n", ["time", "b"]),
+        ("a,constant,yield\nx,1,5\ny,1,\n", ["a", "constant"]),
+        ("run time,sample volume,yield\n5,1,5\n5,2,\n9,1,\n", ["run time", "sample volume"]),
+        ("light intensity,b,yield\n5,x,5\n5,y,\n9,x,\n", ["light intensity", "b"]),
+    ],
+)
+def test_factors_that_resemble_other_columns(read, content, factors):
+    assert read(content).factors == factors
+
+
+def test_a_recurring_blank_is_a_level(read, screen):
+    table = read(screen.replace("oak", ""))
+    assert len(table.candidates) == 36
+    assert "blank is one of its levels" in table.warnings[0]
+
+
+def test_the_user_overrides_the_choice(read, screen):
+    screen["run"] = range(36)
+    assert read(screen, factors=["run,ALPHA"]).factors == ["alpha", "run"]
+    assert read(screen, ignore=["beta"]).factors == ["alpha", "gamma"]
