@@ -1,0 +1,27 @@
+"""The command line. Commands import what is heavy when they run, so that `--help` is quick."""
+
+import typer
+
+from optlearn.cli.suggest import suggest
+from optlearn.cli.terminal import explaining_errors
+
+app = typer.Typer(
+    name="optlearn",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _optlearn() -> None:
+    """Choose costly, noisy experiments: what to try next, why, and when to stop."""
+
+
+app.command()(explaining_errors(suggest))
+
+
+def main() -> None:
+    """The `optlearn` program."""
+    app()

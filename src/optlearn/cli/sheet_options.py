@@ -1,0 +1,84 @@
+"""The options that say how to read a sheet, for every command that takes one."""
+
+import enum
+import math
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from optlearn.errors import InputError
+
+
+class Decimal(enum.Enum):
+    POINT = "point"
+    COMMA = "comma"
+
+    @property
+    def mark(self) -> str:
+        return "." if self is Decimal.POINT else ","
+
+
+def _columns(text: str) -> Any:
+    return typer.Option(metavar="A,B,C", help=text)
+
+
+TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV or Excel file.", readable=False)]
+Maximize = Annotated[str | None, typer.Option(metavar="COLUMN", help="The outcome, if higher is better.")]
+Minimize = Annotated[str | None, typer.Option(metavar="COLUMN", help="The outcome, if lower is better.")]
+Target = Annotated[str | None, typer.Option(metavar="COLUMN=VALUE", help="The outcome and a value to hit.")]
+Factors = Annotated[list[str] | None, _columns("The columns that you set. Default: judged from the sheet.")]
+Ignore = Annotated[list[str] | None, _columns("Columns that are not factors.")]
+Categorical = Annotated[list[str] | None, _columns("Factors whose numbers are only names.")]
+Levels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FACTOR=A,B", help="A factor's levels, to cross with the others'. Repeatable."),
+]
+Cross = Annotated[bool, typer.Option("--cross", help="Consider every combination of the levels seen.")]
+SheetName = Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook to read.")]
+DecimalOption = Annotated[Decimal | None, typer.Option(help="The decimal mark, for numbers like 1,234.")]
+MatchCase = Annotated[bool, typer.Option("--match-case", help="Keep levels such as Co and CO apart.")]
+
+
+class Aim(NamedTuple):
+    """The outcome as the user named it, and what they want of it."""
+
+    column: str
+    direction: str  # maximize, minimize or target
+    value: float | None = None
+
+    @classmethod
+    def from_options(cls, maximize: str | None, minimize: str | None, target: str | None) -> "Aim":
+        if [maximize, minimize, target].count(None) != 2:
+            raise InputError(
+                "Give exactly one of --maximize COLUMN, --minimize COLUMN and --target COLUMN=VALUE."
+            )
+        if target is None:
+            return cls(minimize or "", "minimize") if maximize is None else cls(maximize, "maximize")
+        column, _, text = target.rpartition("=")
+        try:
+            value = float(text.strip().removesuffix("%"))
+        except ValueError:
+            value = math.nan
+        if not column or not math.isfinite(value):
+            raise InputError(f"--target takes a column and a number, such as pH=7.4, not {target!r}.")
+        return cls(column, "target", value)
+
+    def study_arguments(self, outcome: str) -> dict[str, Any]:
+        """The keyword argument that tells a `Study` this aim."""
+        return {self.direction: outcome if self.value is None else (outcome, self.value)}
+
+
+def named_levels(options: list[str] | None) -> dict[str, list[str]]:
+    """Each factor's levels, from the `--levels` options."""
+    from optlearn.tables import split_levels
+
+    levels: dict[str, list[str]] = {}
+    for option in options or []:
+        name, _, text = option.partition("=")
+        if not (listed := split_levels(text)):
+            raise InputError(
+                f'--levels takes a column and its levels, such as "temp=80,100", not {option!r}.'
+            )
+        levels.setdefault(name, []).extend(listed)
+    return levels

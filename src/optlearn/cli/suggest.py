@@ -1,0 +1,91 @@
+"""`optlearn suggest`: a spreadsheet in, the next experiments out."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from optlearn.cli import sheet_options as options
+from optlearn.cli.terminal import print_json, tell
+from optlearn.errors import MAX_BATCH, DataWarning
+
+
+def suggest(
+    path: options.TablePath,
+    maximize: options.Maximize = None,
+    minimize: options.Minimize = None,
+    target: options.Target = None,
+    batch: Annotated[int, typer.Option(metavar="N", min=1, max=MAX_BATCH, help="How many to suggest.")] = 1,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", readable=False, help="Write your sheet, with the suggestions marked."),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace --out even if it has other results.")
+    ] = False,
+    pending: Annotated[
+        bool, typer.Option("--pending", help="Earlier suggestions are still running.")
+    ] = False,
+    factors: options.Factors = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    levels: options.Levels = None,
+    cross: options.Cross = False,
+    sheet: options.SheetName = None,
+    decimal: options.DecimalOption = None,
+    match_case: options.MatchCase = False,
+    noise: Annotated[
+        float | None, typer.Option(metavar="SD", help="A result's standard deviation. Default: estimated.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="S", min=0, help="Seeds ties and the first design.")] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")] = False,
+) -> None:
+    """Say which experiments to run next, and why.
+
+    Rows with an outcome are results, and rows with a blank outcome are untried candidates. Replicates are
+    repeated rows, or side-by-side columns: --maximize "Yield 1,Yield 2".
+    """
+    aim = options.Aim.from_options(maximize, minimize, target)
+
+    from optlearn import tables
+
+    hints = tables.Hints(
+        factors=factors or (),
+        ignore=ignore or (),
+        categorical=categorical or (),
+        levels=options.named_levels(levels),
+        cross=cross,
+        sheet=sheet,
+        decimal=decimal.mark if decimal else None,
+        match_case=match_case,
+    )
+    table = tables.understand(tables.read_book(path), aim.column, hints)
+    if out:
+        tables.check_destination(table, out, force=force)
+
+    # Only now Numba, so that a bad sheet is refused without the wait.
+    from optlearn.cli.suggest_report import Report
+    from optlearn.study import Study
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # the report names these by the sheet's rows
+        study = Study(table.candidates, noise=noise, seed=seed, **aim.study_arguments(table.outcome))
+        study.record_many(table.results)
+        for settings in table.running().to_dict("records") if pending else []:
+            study.reserve({str(name): level for name, level in settings.items()})
+        running = len(study.pending)
+        runs = study.suggest(batch)
+        estimates = study.predict().iloc[:, -2:].to_numpy(float) if out and len(table.results) else None
+        plan = tables.Plan(
+            table, [tables.Planned(run.candidate, run.reason) for run in runs], estimates, pending
+        )
+        report = Report(aim, study, runs, plan, running, out)
+        if out:
+            tables.write_plan(plan, out, force=force)
+        for warning in report.warnings():
+            tell(f"Warning: {warning}")
+        if as_json:
+            print_json(report.document())
+        else:
+            report.show()

@@ -1,0 +1,199 @@
+"""What `optlearn suggest` says, to people and as JSON."""
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from optlearn.cli.sheet_options import Aim
+from optlearn.cli.terminal import printable
+from optlearn.spaces import Factor
+from optlearn.study import Study
+from optlearn.study.records import Run
+from optlearn.tables import Plan, Skipped, Table
+
+_MOST_WARNED_ROWS = 20
+_MOST_LISTED = 6
+
+
+@dataclass(frozen=True)
+class Report:
+    """One round's advice. `running` counts the earlier suggestions that it allowed for."""
+
+    aim: Aim
+    study: Study
+    runs: Sequence[Run]
+    plan: Plan
+    running: int
+    out: Path | None
+
+    @property
+    def table(self) -> Table:
+        return self.plan.table
+
+    def warnings(self) -> list[str]:
+        """Everything that deserves a second look, by the sheet's rows."""
+        cells = [skipped for skipped in self.table.skipped if skipped.column]
+        lines = [_describe_cell(skipped) for skipped in cells[:_MOST_WARNED_ROWS]]
+        if len(cells) > len(lines):
+            lines.append(f"{len(cells) - len(lines):,} more cells were not used; --json lists them all.")
+        rows = self.table.results.index
+        lines += [f"Row {rows[outlier.index]}: {outlier.message}" for outlier in self.study.outliers()]
+        return lines + self.table.warnings
+
+    def document(self) -> dict[str, Any]:
+        """The JSON output."""
+        table = self.table
+        best = None
+        if len(table.results):
+            best = _fields(self.study.best(), "settings", "mean", "sd", "interval", "measurements")
+        return {
+            "results": len(table.results),
+            "candidates": self.study.candidate_count,
+            "best": best,
+            "suggestions": [
+                {**_fields(run, "settings", "mean", "sd", "value", "reason", "replicate"), "row": row}
+                for run, row in zip(self.runs, self._rows(), strict=True)
+            ],
+            "outcome": {
+                "columns": table.outcome_columns,
+                "goal": self.aim.direction,
+                "target": self.aim.value,
+            },
+            "noise": self.study.noise,
+            "pending": self.running,
+            "sheet": None if table.book.delimiter else table.layout.sheet.name,
+            "header_row": table.layout.header + 1,
+            "factors": [
+                {**_fields(factor, "name", "kind", "log_scale"), "levels": len(factor.levels)}
+                for factor in self.study.factors
+            ],
+            "ignored_columns": [ignored._asdict() for ignored in table.ignored],
+            "skipped_rows": [skipped._asdict() for skipped in table.skipped],
+            "warnings": self.warnings(),
+            "out": str(self.out) if self.out else None,
+        }
+
+    def show(self) -> None:
+        """Print the report for people."""
+        from rich.console import Console
+        from rich.table import Table as Grid
+        from rich.text import Text
+
+        console = Console(highlight=False)
+
+        def text(content: str, style: str = "") -> Text:
+            return Text(printable(content, sys.stdout), style)
+
+        for index, (title, lines) in enumerate(self._sections()):
+            console.print(text("\n" * bool(index) + title, "bold"), soft_wrap=True)
+            grid = Grid.grid(padding=(0, 1))
+            grid.add_column(no_wrap=True, style="cyan")
+            grid.add_column(overflow="fold")
+            for label, content in lines:
+                grid.add_row(text(f"  {label}"), text(content))
+            for line in console.render_lines(grid, pad=False) if lines else []:
+                assembled = Text.assemble(*((piece.text, piece.style or "") for piece in line))
+                assembled.rstrip()
+                console.print(assembled)
+
+    def _sections(self) -> Iterable[tuple[str, list[tuple[str, str]]]]:
+        table = self.table
+        source = table.book.path.name + ("" if table.book.delimiter else f", sheet {table.layout.sheet.name}")
+        counts = [_count(len(table.results), "result"), _count(self.study.candidate_count, "candidate")]
+        counts += [f"{self.running:,} running"] * bool(self.running)
+        yield f"{source}: {', '.join(counts)}", list(self._understanding())
+        if len(table.results):
+            best = self.study.best()
+            mean, low, high = (_rounded(value, best.sd) for value in (best.mean, *best.interval))
+            measured = (
+                f"measured {_count(best.measurements, 'time')}" if best.measurements else "not yet measured"
+            )
+            estimate = f"Estimated {mean} (90% interval {low} to {high}); {measured}."
+            yield "Best so far", [("", _settings(best.settings)), ("", estimate)]
+        lines = []
+        for number, (run, row) in enumerate(zip(self.runs, self._rows(), strict=True), start=1):
+            notes = ["replicate"] * run.replicate + [f"row {row}"] * bool(row)
+            lines += [(f"{number}.", _settings(run.settings) + f" ({', '.join(notes)})" * bool(notes))]
+            lines += [("", run.reason)]
+        yield "Run next", lines
+        if self.out:
+            yield f"Wrote {self.out}. Fill in its marked rows, then run this on it.", []
+
+    def _understanding(self) -> Iterable[tuple[str, str]]:
+        table = self.table
+        goal = self.aim.direction if self.aim.value is None else f"target {self.aim.value:g}"
+        noise = "" if self.study.noise is None else f"; noise sd {self.study.noise:.3g}"
+        yield "Outcome", f"{', '.join(table.outcome_columns)} ({goal}{noise})"
+        yield "Factors", "\n".join(map(_describe_factor, self.study.factors))
+        if table.ignored:
+            columns = defaultdict(list)
+            for column, reason in table.ignored:
+                columns[reason.removeprefix("is ")].append(column)
+            lines = [f"{', '.join(names)}: {reason}" for reason, names in columns.items()]
+            yield "Ignored", "\n".join([*lines, "To choose the factors yourself, give --factors A,B,C."])
+        if table.skipped:
+            lines = [f"row {one.row} {one.reason}" for one in table.skipped if not one.column][:_MOST_LISTED]
+            if rows := dict.fromkeys(str(one.row) for one in table.skipped if one.column):
+                lines.append(f"unusable cells in row {_some(list(rows))} (see the warnings)")
+            yield "Skipped", "\n".join(lines)
+        if not table.untried.any() and len(table.rows) == len(table.candidates):
+            yield (
+                "Note",
+                "Every candidate has been tried. Add rows, or give --cross or --levels, for new ones.",
+            )
+        elif table.marked.any() and not self.running:
+            waiting = _count(int(table.marked.sum()), "earlier suggestion")
+            yield "Note", f"{waiting} still blank. If under way, give --pending."
+
+    def _rows(self) -> Sequence[int | None]:
+        """Where each result is to be typed: in the new file if there is one, or else in the input."""
+        if self.out:
+            return self.plan.row_numbers()
+        return [None if place is None else int(self.table.rows[place]) for place in self.plan.places()]
+
+
+def _fields(record: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names}
+
+
+def _describe_cell(skipped: Skipped) -> str:
+    return f"Skipped row {skipped.row}, column {skipped.column!r}: {skipped.reason}."
+
+
+def _describe_factor(factor: Factor) -> str:
+    levels = factor.levels
+    if len(levels) == 1:
+        return f"{factor.name}: {factor.kind}, always {_level(levels[0])}"
+    if factor.kind == "categorical":
+        return (
+            f"{factor.name}: categorical, {len(levels):,} levels ({_some(list(levels[: _MOST_LISTED + 1]))})"
+        )
+    scale = ", log scale" if factor.log_scale else ""
+    return f"{factor.name}: numeric, {len(levels):,} levels from {min(levels):g} to {max(levels):g}{scale}"
+
+
+def _some(items: Sequence[object]) -> str:
+    return ", ".join(map(str, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _level(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _settings(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={_level(value)}" for name, value in settings.items())
+
+
+def _rounded(value: float, sd: float) -> str:
+    """A value to the second digit of its uncertainty."""
+    if sd <= 0:
+        return f"{value:g}"
+    return f"{round(value, 1 - math.floor(math.log10(sd))) + 0.0:.15g}"
