@@ -202,6 +202,15 @@ def test_a_far_off_cell_is_refused_before_its_rectangle_is_allocated(workbook):
         read_book(workbook(Data=rows))
 
 
+def test_a_workbook_with_a_damaged_index_is_refused(workbook):
+    path = workbook(Data=[["a", "yield"]])
+    data = bytearray(path.read_bytes())
+    data[-4] = 0x10  # the archive's record of where its index starts
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="as a workbook"):
+        read_book(path)
+
+
 def test_size_limits(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", " " * 5_000)

@@ -21,6 +21,15 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 # In order of trust. Left to guess on a sheet's few words, the library reads `°C` as Chinese.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_DAMAGED = (
+    calamine.CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+)
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 16_000
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
@@ -85,7 +94,9 @@ def _workbook(path: Path, data: bytes) -> Book:
                 _sheet(workbook.get_sheet_by_name(one.name, load_merged_cells=merges), merges)
                 for one in listed
             ]
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError) as error:
+    except InputError:
+        raise
+    except _DAMAGED as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}.") from error
     hidden = frozenset(one.name for one in listed if one.visible != calamine.SheetVisibleEnum.Visible)
     return Book(path, tuple(sheets), hidden=hidden)
