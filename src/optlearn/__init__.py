@@ -12,19 +12,29 @@ from optlearn.errors import InputError as InputError
 if TYPE_CHECKING:
     from optlearn import beliefs as beliefs
     from optlearn import policies as policies
+    from optlearn.beliefs.curves import alternatives_worth_trying as alternatives_worth_trying
+    from optlearn.beliefs.curves import value_of_measurements as value_of_measurements
     from optlearn.beliefs.gradient import knowledge_gradient as knowledge_gradient
     from optlearn.beliefs.gradient import monte_carlo_knowledge_gradient as monte_carlo_knowledge_gradient
+    from optlearn.beliefs.process import Knowledge as Knowledge
     from optlearn.simulation import Measured as Measured
     from optlearn.simulation import Problem as Problem
     from optlearn.simulation import Uniform as Uniform
+    from optlearn.simulation import backtest as backtest
     from optlearn.simulation import compare as compare
     from optlearn.simulation import problem as problem
+    from optlearn.simulation import tune as tune
     from optlearn.study import Study as Study
 
 __version__ = "0.1.0"
 
 _PACKAGES = ["beliefs", "policies"]
 _HOMES = {
+    "backtest": "simulation",
+    "tune": "simulation",
+    "Knowledge": "beliefs.process",
+    "value_of_measurements": "beliefs.curves",
+    "alternatives_worth_trying": "beliefs.curves",
     "Study": "study",
     "knowledge_gradient": "beliefs.gradient",
     "monte_carlo_knowledge_gradient": "beliefs.gradient",

@@ -90,7 +90,7 @@ class Belief(ABC):
 
     def can(self, ability: str) -> bool:
         """Whether this belief has one of the `ABILITIES`."""
-        return hasattr(type(self), ability) or hasattr(self, ability)
+        return hasattr(type(self), ability) or hasattr(self, ability)  # a property is not evaluated
 
     def require(self, abilities: Iterable[str], user: str) -> None:
         """Refuse to serve `user` unless this belief has all of these abilities."""

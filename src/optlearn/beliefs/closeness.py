@@ -91,6 +91,6 @@ class Closeness(Belief):
     def shortlist(self, keep: Sequence[int] = (), room: int = 0) -> tuple[Ints, Belief]:
         if not isinstance(self.outcome, GaussianProcess):
             return super().shortlist()
-        promise = -np.abs(self.outcome.mean - self.target) / self.outcome.fit()[0].scale
+        promise = -np.abs(self.outcome.mean - self.target)
         which, among = self.outcome.shortlist([*keep, int(self.mean.argmax())], room, promise)
         return which, Closeness(among, self.target)

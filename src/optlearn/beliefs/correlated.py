@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optlearn.beliefs.compiled import CompiledBelief, copy_into
-from optlearn.beliefs.normal import NormalState, gaussian_preview, surprise_scale
+from optlearn.beliefs.normal import NormalMarginals, gaussian_preview, surprise_scale
 from optlearn.beliefs.previews import Lines
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, floats, read_only, require, vectors
@@ -41,8 +41,7 @@ def _restore_order(order: Ints, mean: Floats) -> None:
         order[place] = moving
 
 
-@struct
-class CorrelatedState(NamedTuple):
+class _CorrelatedArrays(NamedTuple):
     mean: Floats
     sd: Floats
     noise: Floats  # as standard deviations
@@ -52,6 +51,9 @@ class CorrelatedState(NamedTuple):
     stacks: Ints  # scratch for the envelope
     work: Floats  # scratch
 
+
+@struct
+class CorrelatedState(_CorrelatedArrays, NormalMarginals):
     @compiled(**NO_ALLOCATION)
     def observe(self, x: int, result: float) -> None:
         """With b = S[:, x]/sqrt(S[x, x] + lam):  mu += b (y - mu_x)/sqrt(S[x, x] + lam);  S -= b b'."""
@@ -97,15 +99,11 @@ class CorrelatedState(NamedTuple):
         scale = surprise_scale(self.covariance[x, x], self.noise[x] ** 2 / repeats)
         return log_height(self.mean, self.covariance[x], scale, self.order, self.stacks[0], self.stacks[1])
 
-    # One alternative on its own is normal.
-    measure = NormalState.measure
-    noise_sd = NormalState.noise_sd
-    tail = NormalState.tail
-    excess = NormalState.excess
-    divergence = NormalState.divergence
+    def noise_sd(self, x: int) -> float:
+        return float(self.noise[x])
 
 
-class CorrelatedNormal(CompiledBelief[CorrelatedState]):  # type: ignore[type-var]
+class CorrelatedNormal(CompiledBelief[CorrelatedState]):
     """Values N(mean, covariance), measured with independent normal noise of known variance.
 
     The covariance may be singular. `noise_variance` is one value per alternative, or a single number.
@@ -161,11 +159,11 @@ class CorrelatedNormal(CompiledBelief[CorrelatedState]):  # type: ignore[type-va
         x = self._alternative(x)
         return gaussian_preview(self.mean, self.covariance[x], x, self.noise_sd(x) ** 2 / repeats)
 
-    def log_knowledge_gradient(self, repeats: float = 1) -> Floats:
+    def log_knowledge_gradient(self, repeats: float = 1, reach: float = 1) -> Floats:
+        """ln h(mu, reach S[:, x]/sqrt(S[x, x] + lam/n)) of every x."""
         state = self._state
-        return log_heights(
-            state.mean, state.covariance, surprise_scales(state.sd**2, state.noise**2 / repeats)
-        )
+        scales = surprise_scales(state.sd**2, state.noise**2 / repeats)
+        return log_heights(state.mean, state.covariance, reach * scales)
 
     def __neg__(self) -> "CorrelatedNormal":
         return self.unchecked(-self.mean, self._state.covariance, self.noise_variance)

@@ -41,23 +41,19 @@ def _log_beta_gain(
 
 
 @struct
-class PoissonState(NamedTuple):
+class GammaState(NamedTuple):
+    """Values that are Gamma(shape, rate), whatever is observed."""
+
     mean: Floats
     sd: Floats
     shape: Floats
     rate: Floats
 
-    def observe(self, x: int, result: float) -> None:
-        """a += y;  b += 1."""
-        self.shape[x] += result
-        self.rate[x] += 1
-        self.refresh(x)
-
     def refresh(self, x: int) -> None:
         self.mean[x] = self.shape[x] / self.rate[x]
         self.sd[x] = math.sqrt(self.shape[x]) / self.rate[x]
 
-    def reset(self, start: Any) -> None:
+    def reset(self, start: "GammaState") -> None:
         copy_into(self.mean, start.mean)
         copy_into(self.sd, start.sd)
         copy_into(self.shape, start.shape)
@@ -66,6 +62,22 @@ class PoissonState(NamedTuple):
     def draw(self, rng: Stream, out: Floats) -> None:
         for x in range(len(out)):
             out[x] = rng.standard_gamma(self.shape[x]) / self.rate[x]
+
+    def tail(self, x: int, level: float) -> float:
+        return gamma_tail(self.shape[x], self.rate[x] * level)
+
+    def excess(self, x: int, level: float) -> float:
+        weighted = self.mean[x] * gamma_tail(self.shape[x] + 1, self.rate[x] * level)
+        return max(float(weighted - level * self.tail(x, level)), 0.0)
+
+
+@struct
+class PoissonState(GammaState):
+    def observe(self, x: int, result: float) -> None:
+        """a += y;  b += 1."""
+        self.shape[x] += result
+        self.rate[x] += 1
+        self.refresh(x)
 
     def measure(self, x: int, truth: float, rng: Stream) -> float:
         return float(rng.poisson(truth))
@@ -90,13 +102,6 @@ class PoissonState(NamedTuple):
             count += 1 if behind else -1
         return _log_count_chance(a, b, repeats, first) + math.log(gain / (b + repeats))
 
-    def tail(self, x: int, level: float) -> float:
-        return gamma_tail(self.shape[x], self.rate[x] * level)
-
-    def excess(self, x: int, level: float) -> float:
-        weighted = self.mean[x] * gamma_tail(self.shape[x] + 1, self.rate[x] * level)
-        return max(float(weighted - level * self.tail(x, level)), 0.0)
-
     def divergence(self, x: int, value: float, other: float) -> float:
         """q - p + p ln(p/q)."""
         if other <= 0.0:
@@ -105,13 +110,8 @@ class PoissonState(NamedTuple):
 
 
 @struct
-class RateState(NamedTuple):
+class RateState(GammaState):
     """Durations are observed, and the value is their rate."""
-
-    mean: Floats
-    sd: Floats
-    shape: Floats
-    rate: Floats
 
     def observe(self, x: int, result: float) -> None:
         """a += 1;  b += y."""
@@ -129,24 +129,10 @@ class RateState(NamedTuple):
             mean, rival, a, 1.0, repeats, rival * self.rate[x] / (a + repeats), mean > rival
         )
 
-    refresh = PoissonState.refresh
-    reset = PoissonState.reset
-    draw = PoissonState.draw
-    tail = PoissonState.tail
-    excess = PoissonState.excess
-
 
 @struct
-class DurationState(NamedTuple):
+class DurationState(RateState):
     """Durations are observed, and the value is their mean: the reciprocal of the rate."""
-
-    mean: Floats
-    sd: Floats
-    shape: Floats
-    rate: Floats
-
-    observe = RateState.observe
-    reset = PoissonState.reset
 
     def refresh(self, x: int) -> None:
         self.mean[x] = self.rate[x] / (self.shape[x] - 1)

@@ -1,7 +1,7 @@
 """Independent normal beliefs with known noise."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,11 +21,42 @@ def surprise_scale(variance: float, noise_variance: float) -> float:
 
 
 @struct
-class NormalState(NamedTuple):
+class NormalMarginals:
+    """Formulas for any belief in which one alternative, on its own, is normal with normal noise."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def mean(self) -> Floats: ...
+        @property
+        def sd(self) -> Floats: ...
+        def noise_sd(self, x: int) -> float: ...
+
+    def measure(self, x: int, truth: float, rng: Stream | np.random.Generator) -> float:
+        return truth + self.noise_sd(x) * rng.standard_normal()
+
+    def tail(self, x: int, level: float) -> float:
+        return tail(self.mean[x] - level, self.sd[x])
+
+    def excess(self, x: int, level: float) -> float:
+        return excess(self.mean[x] - level, self.sd[x])
+
+    def divergence(self, x: int, value: float, other: float) -> float:
+        """(value - other)^2/(2 lam)."""
+        return float((value - other) ** 2 / max(2 * self.noise_sd(x) ** 2, 1e-300))
+
+
+class _NormalArrays(NamedTuple):
     mean: Floats
     sd: Floats
     variance: Floats
     noise: Floats  # as standard deviations
+
+
+@struct
+class NormalState(_NormalArrays, NormalMarginals):
+    def noise_sd(self, x: int) -> float:
+        return float(self.noise[x])
 
     def observe(self, x: int, result: float) -> None:
         """mu += (y - mu) v/(v + lam);  v = v lam/(v + lam)."""
@@ -45,26 +76,10 @@ class NormalState(NamedTuple):
         for x in range(len(out)):
             out[x] = self.mean[x] + self.sd[x] * rng.standard_normal()
 
-    def measure(self, x: int, truth: float, rng: Stream) -> float:
-        return truth + self.noise_sd(x) * rng.standard_normal()
-
-    def noise_sd(self, x: int) -> float:
-        return float(self.noise[x])
-
     def log_gain(self, x: int, rival: float, repeats: float) -> float:
         """KG = s f(-|mu - rival|/s), with s = v/sqrt(v + lam/n)."""
         spread = self.variance[x] * surprise_scale(self.variance[x], self.noise[x] ** 2 / repeats)
         return log_gain(spread, self.mean[x] - rival)
-
-    def tail(self, x: int, level: float) -> float:
-        return tail(self.mean[x] - level, self.sd[x])
-
-    def excess(self, x: int, level: float) -> float:
-        return excess(self.mean[x] - level, self.sd[x])
-
-    def divergence(self, x: int, value: float, other: float) -> float:
-        """(value - other)^2/(2 lam)."""
-        return float((value - other) ** 2 / max(2 * self.noise_sd(x) ** 2, 1e-300))
 
 
 class Normal(CompiledBelief[NormalState]):

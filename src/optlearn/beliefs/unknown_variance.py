@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from optlearn.beliefs.compiled import copy_into
 from optlearn.beliefs.independent import IndependentBelief
-from optlearn.beliefs.normal import NormalState
+from optlearn.beliefs.normal import NormalMarginals
 from optlearn.beliefs.previews import Outcomes, quadrature_rule
 from optlearn.numerics.arrays import Floats, read_only, require, vectors
 from optlearn.numerics.compile import struct
@@ -16,8 +16,7 @@ from optlearn.numerics.random import Stream
 from optlearn.numerics.special import student_log_loss, student_tail
 
 
-@struct
-class StudentState(NamedTuple):
+class _StudentArrays(NamedTuple):
     mean: Floats
     sd: Floats
     weight: Floats
@@ -25,6 +24,9 @@ class StudentState(NamedTuple):
     rate: Floats
     drawn_noise: Floats  # a truth has a noise of its own, which `draw` leaves here for `measure`
 
+
+@struct
+class StudentState(_StudentArrays, NormalMarginals):
     def observe(self, x: int, result: float) -> None:
         """b += k (y - m)^2/(2 (k + 1));  m += (y - m)/(k + 1);  k += 1;  a += 1/2."""
         surprise, k = result - self.mean[x], self.weight[x]
@@ -50,7 +52,7 @@ class StudentState(NamedTuple):
             self.drawn_noise[x] = math.sqrt(self.rate[x] / rng.standard_gamma(self.shape[x]))
             out[x] = self.mean[x] + self.drawn_noise[x] / math.sqrt(self.weight[x]) * rng.standard_normal()
 
-    def measure(self, x: int, truth: float, rng: Stream) -> float:
+    def measure(self, x: int, truth: float, rng: Stream | np.random.Generator) -> float:
         return truth + float(self.drawn_noise[x]) * rng.standard_normal()
 
     def noise_sd(self, x: int) -> float:
@@ -70,8 +72,6 @@ class StudentState(NamedTuple):
     def excess(self, x: int, level: float) -> float:
         lead, spread = float(self.mean[x]) - level, self.noise_sd(x) / math.sqrt(self.weight[x])
         return max(lead, 0.0) + spread * math.exp(student_log_loss(2 * self.shape[x], abs(lead) / spread))
-
-    divergence = NormalState.divergence
 
 
 class NormalGamma(IndependentBelief[StudentState]):

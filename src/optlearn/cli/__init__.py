@@ -2,6 +2,8 @@
 
 import typer
 
+from optlearn.cli.backtest import backtest
+from optlearn.cli.compare import compare, tune
 from optlearn.cli.suggest import suggest
 from optlearn.cli.terminal import explaining_errors
 
@@ -20,6 +22,9 @@ def _optlearn() -> None:
 
 
 app.command()(explaining_errors(suggest))
+app.command()(explaining_errors(backtest))
+app.command()(explaining_errors(compare))
+app.command()(explaining_errors(tune))
 
 
 def main() -> None:

@@ -3,11 +3,14 @@
 import enum
 import math
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from optlearn.errors import InputError
+
+if TYPE_CHECKING:
+    from optlearn.tables import Hints
 
 
 class Decimal(enum.Enum):
@@ -38,6 +41,8 @@ Cross = Annotated[bool, typer.Option("--cross", help="Consider every combination
 SheetName = Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook to read.")]
 DecimalOption = Annotated[Decimal | None, typer.Option(help="The decimal mark, for numbers like 1,234.")]
 MatchCase = Annotated[bool, typer.Option("--match-case", help="Keep levels such as Co and CO apart.")]
+Seed = Annotated[int, typer.Option(metavar="S", min=0, help="The same seed gives the same output.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 
 
 class Aim(NamedTuple):
@@ -82,3 +87,27 @@ def named_levels(options: list[str] | None) -> dict[str, list[str]]:
             )
         levels.setdefault(name, []).extend(listed)
     return levels
+
+
+def hints(
+    factors: list[str] | None,
+    ignore: list[str] | None,
+    categorical: list[str] | None,
+    sheet: str | None,
+    decimal: Decimal | None,
+    match_case: bool,
+    **others: Any,
+) -> "Hints":
+    """The reading options, as the table reader takes them."""
+    from optlearn.tables import Hints
+
+    mark = decimal.mark if decimal else None
+    return Hints(
+        factors or (),
+        ignore or (),
+        categorical or (),
+        sheet=sheet,
+        decimal=mark,
+        match_case=match_case,
+        **others,
+    )

@@ -38,8 +38,24 @@ def suggest(
     noise: Annotated[
         float | None, typer.Option(metavar="SD", help="A result's standard deviation. Default: estimated.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="S", min=0, help="Seeds ties and the first design.")] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")] = False,
+    budget: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The results planned in all.")
+    ] = None,
+    stderr: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Each result's standard error.")
+    ] = None,
+    guess: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Your prior guess for each row.")
+    ] = None,
+    spread: Annotated[
+        str | None, typer.Option(metavar="COLUMN|SD", help="How far off a guess may be.")
+    ] = None,
+    related: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Results of a related campaign.")
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Also say how far to trust the model.")] = False,
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
 ) -> None:
     """Say which experiments to run next, and why.
 
@@ -49,17 +65,13 @@ def suggest(
     aim = options.Aim.from_options(maximize, minimize, target)
 
     from optlearn import tables
+    from optlearn.cli.sheet_knowledge import as_number, knowledge_in
 
-    hints = tables.Hints(
-        factors=factors or (),
-        ignore=ignore or (),
-        categorical=categorical or (),
-        levels=options.named_levels(levels),
-        cross=cross,
-        sheet=sheet,
-        decimal=decimal.mark if decimal else None,
-        match_case=match_case,
-    )
+    roles = {"stderr": stderr, "guess": guess, "spread": None if as_number(spread) is not None else spread}
+    hints = options.hints(
+        factors, ignore, categorical, sheet, decimal, match_case,
+        levels=options.named_levels(levels), cross=cross, beside={role: name for role, name in roles.items() if name},
+    )  # fmt: skip
     table = tables.understand(tables.read_book(path), aim.column, hints)
     if out:
         tables.check_destination(table, out, force=force)
@@ -70,17 +82,24 @@ def suggest(
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # the report names these by the sheet's rows
-        study = Study(table.candidates, noise=noise, seed=seed, **aim.study_arguments(table.outcome))
-        study.record_many(table.results)
+        knowledge = knowledge_in(table, aim.column, as_number(spread), related)
+        goal = aim.study_arguments(table.outcome)
+        study = Study(table.candidates, noise=noise, seed=seed, budget=budget, knowledge=knowledge, **goal)
+        errors = table.beside.filter(["stderr"]).add_prefix("optlearn_")
+        study.record_many(table.results.join(errors), "optlearn_stderr" if stderr else None)
         for settings in table.running().to_dict("records") if pending else []:
             study.reserve({str(name): level for name, level in settings.items()})
         running = len(study.pending)
         runs = study.suggest(batch)
-        estimates = study.predict().iloc[:, -2:].to_numpy(float) if out and len(table.results) else None
+        estimates = (
+            study.predict().iloc[:, -2:].to_numpy(float)
+            if out and (len(table.results) or knowledge)
+            else None
+        )
         plan = tables.Plan(
             table, [tables.Planned(run.candidate, run.reason) for run in runs], estimates, pending
         )
-        report = Report(aim, study, runs, plan, running, out)
+        report = Report(aim, study, runs, plan, running, out, study.check() if check else None)
         if out:
             tables.write_plan(plan, out, force=force)
         for warning in report.warnings():

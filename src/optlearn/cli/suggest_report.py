@@ -1,6 +1,6 @@
 """What `optlearn suggest` says, to people and as JSON."""
 
-import math
+import dataclasses
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +12,8 @@ from optlearn.cli.sheet_options import Aim
 from optlearn.cli.terminal import printable
 from optlearn.spaces import Factor
 from optlearn.study import Study
+from optlearn.study.checks import Checks
+from optlearn.study.reasons import rounder
 from optlearn.study.records import Run
 from optlearn.tables import Plan, Skipped, Table
 
@@ -29,6 +31,7 @@ class Report:
     plan: Plan
     running: int
     out: Path | None
+    checks: Checks | None
 
     @property
     def table(self) -> Table:
@@ -74,6 +77,7 @@ class Report:
             "ignored_columns": [ignored._asdict() for ignored in table.ignored],
             "skipped_rows": [skipped._asdict() for skipped in table.skipped],
             "warnings": self.warnings(),
+            "checks": self.checks and {**dataclasses.asdict(self.checks), "text": self._check_sentences()},
             "out": str(self.out) if self.out else None,
         }
 
@@ -108,20 +112,26 @@ class Report:
         yield f"{source}: {', '.join(counts)}", list(self._understanding())
         if len(table.results):
             best = self.study.best()
-            mean, low, high = (_rounded(value, best.sd) for value in (best.mean, *best.interval))
+            mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
             measured = (
                 f"measured {_count(best.measurements, 'time')}" if best.measurements else "not yet measured"
             )
             estimate = f"Estimated {mean} (90% interval {low} to {high}); {measured}."
             yield "Best so far", [("", _settings(best.settings)), ("", estimate)]
+        if self.checks:
+            yield "Model checks", [("", sentence) for sentence in self._check_sentences()]
         lines = []
         for number, (run, row) in enumerate(zip(self.runs, self._rows(), strict=True), start=1):
-            notes = ["replicate"] * run.replicate + [f"row {row}"] * bool(row)
-            lines += [(f"{number}.", _settings(run.settings) + f" ({', '.join(notes)})" * bool(notes))]
+            lines += [(f"{number}.", _settings(run.settings) + f" (row {row})" * bool(row))]
             lines += [("", run.reason)]
         yield "Run next", lines
         if self.out:
             yield f"Wrote {self.out}. Fill in its marked rows, then run this on it.", []
+
+    def _check_sentences(self) -> list[str]:
+        return (
+            self.checks.sentences([f"Row {row}" for row in self.table.results.index]) if self.checks else []
+        )
 
     def _understanding(self) -> Iterable[tuple[str, str]]:
         table = self.table
@@ -190,10 +200,3 @@ def _level(value: object) -> str:
 
 def _settings(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={_level(value)}" for name, value in settings.items())
-
-
-def _rounded(value: float, sd: float) -> str:
-    """A value to the second digit of its uncertainty."""
-    if sd <= 0:
-        return f"{value:g}"
-    return f"{round(value, 1 - math.floor(math.log10(sd))) + 0.0:.15g}"

@@ -5,7 +5,7 @@ from optlearn.policies.auto import Auto
 from optlearn.policies.base import Policy
 from optlearn.policies.bounds import KLUCB, UCB, BayesUCB, IntervalEstimation, SigmaUCB
 from optlearn.policies.break_even import AnytimeKG, HorizonKG
-from optlearn.policies.gradient import ExpectedImprovement, KGStar, KnowledgeGradient
+from optlearn.policies.gradient import ExpectedImprovement, FarsightedKG, KGStar, KnowledgeGradient
 from optlearn.policies.heuristics import (
     Boltzmann,
     EpsilonGreedy,
@@ -30,6 +30,7 @@ __all__ = [
     "Boltzmann",
     "EpsilonGreedy",
     "ExpectedImprovement",
+    "FarsightedKG",
     "History",
     "HorizonKG",
     "InformationDirected",

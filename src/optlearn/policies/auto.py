@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optlearn.beliefs import Belief
+from optlearn.beliefs.compiled import CompiledBelief
 from optlearn.policies.base import Policy, Task
 from optlearn.policies.bounds import IntervalEstimation
 from optlearn.policies.break_even import AnytimeKG, HorizonKG
-from optlearn.policies.gradient import KGStar, KnowledgeGradient
+from optlearn.policies.gradient import FarsightedKG, KGStar, KnowledgeGradient
 from optlearn.policies.heuristics import EpsilonGreedy
 from optlearn.policies.history import History
 from optlearn.policies.online import OnlineKG
@@ -33,8 +34,8 @@ class Auto(Policy):
 
 def _ranking(belief: Belief, task: Task) -> list[Policy]:
     if task.objective == "final":
-        several_ahead = [KGStar()] if belief.can("independent") else []
-        return [*several_ahead, KnowledgeGradient(), TopTwoThompson(), Thompson(), IntervalEstimation()]
+        several_ahead = KGStar() if isinstance(belief, CompiledBelief) else FarsightedKG()
+        return [several_ahead, KnowledgeGradient(), TopTwoThompson(), Thompson(), IntervalEstimation()]
     bounded = task.horizon < math.inf or task.discount < 1
     looking_ahead = [HorizonKG(), OnlineKG()] if bounded else [AnytimeKG()]
     return [*looking_ahead, Thompson(), IntervalEstimation()]

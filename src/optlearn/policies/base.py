@@ -134,10 +134,9 @@ class CompiledPolicy(Policy):
         dataclasses.dataclass(frozen=True, eq=False)(cls)
         # Numba's cache finds the tuple's class by its name, and cannot take an empty tuple.
         names = [field.name for field in dataclasses.fields(cls)] or ["nothing"]  # type: ignore[arg-type]
-        cls.Fields = collections.namedtuple(cls.__name__, names, module=cls.__module__)
-        cls.Fields.__qualname__ = f"{cls.__qualname__}.Fields"
-        cls.Fields.fill = cls.fill  # type: ignore[attr-defined]
-        struct(cls.Fields)
+        fields: Any = collections.namedtuple(cls.__name__, names, module=cls.__module__)  # type: ignore[misc]
+        fields.__qualname__, fields.fill = f"{cls.__qualname__}.Fields", cls.fill
+        cls.Fields = struct(fields)
 
     @abstractmethod
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:

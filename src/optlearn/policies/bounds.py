@@ -49,14 +49,10 @@ class UCB(CompiledPolicy):
             scores[x] = history.averages[x] + width * history.spreads[x]
 
 
-class SigmaUCB(CompiledPolicy):
+class SigmaUCB(UCB):
     """average_x + theta sigma_x sqrt(ln n/N_x), sigma being the noise. Powell's UCB1 has theta = 4."""
 
     theta: float = 4.0
-    kind = "CFA"
-    needs = ("noise_sd",)
-
-    __post_init__ = UCB.__post_init__
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         width = self.theta * math.sqrt(math.log(max(history.step, 1)))
@@ -111,7 +107,8 @@ class BayesUCB(CompiledPolicy):
     kind = "CFA"
     needs = ("sd", "tail")
 
-    __post_init__ = KLUCB.__post_init__
+    def __post_init__(self) -> None:
+        number("c", self.c, 0)
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         decision = max(history.step + 1, 2)

@@ -87,7 +87,7 @@ class AnytimeKG(CompiledPolicy):
 class HorizonKG(AnytimeKG):
     """The break-even index for `scale` times the discounted number of decisions that truly remain."""
 
-    scale: float = 0.5
+    scale: float = 2.0
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
         if task.horizon == math.inf and task.discount == 1:

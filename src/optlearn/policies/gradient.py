@@ -2,17 +2,19 @@
 
 import dataclasses
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from optlearn.beliefs import Belief
+from optlearn.beliefs import Belief, CorrelatedNormal, Lines
 from optlearn.beliefs.compiled import State, fill_log_gains, top_two
 from optlearn.errors import InputError
-from optlearn.numerics.arrays import Floats, floats, positive, require
+from optlearn.numerics.arrays import Floats, Ints, floats, number, positive, require
 from optlearn.numerics.compile import kernel
 from optlearn.numerics.random import Stream
-from optlearn.policies.base import CompiledPolicy, Policy, Task
+from optlearn.policies.base import CompiledPolicy, Kind, Policy, Task
 from optlearn.policies.history import History
 
 
@@ -28,7 +30,48 @@ class ExpectedImprovement(CompiledPolicy):
             scores[x] = belief.excess(x, top)
 
 
-class KnowledgeGradient(CompiledPolicy):
+class GradientPolicy(Policy):
+    """Ranks by the logarithm of an expected gain. A study averages that over its pending runs' results."""
+
+    kind: ClassVar[Kind] = "DLA"
+    needs: ClassVar[tuple[str, ...]] = ("preview",)
+
+    @abstractmethod
+    def log_values(self, belief: Belief, which: Ints, left: float) -> Floats:
+        """For a belief about the alternatives `which`, with `left` decisions to follow."""
+
+
+@dataclasses.dataclass(frozen=True)
+class FarsightedKG(GradientPolicy):
+    """KG as if the estimates could move `reach` times as far as one result moves them: the default for tables.
+
+        h(mu, reach b)
+
+    One step of lookahead undervalues a long shot, whose first good result would be followed up. The reach
+    falls to 1, which is plain KG, as a known budget runs out.
+    """
+
+    reach: float = 1.5
+    needs = ("preview", "gaussian")
+
+    def __post_init__(self) -> None:
+        number("reach", self.reach, 1)
+
+    def log_values(self, belief: Belief, which: Ints, left: float) -> Floats:
+        reach = 1 + (self.reach - 1) * min(max(left, 0) / 10, 1)
+        if not isinstance(belief, CorrelatedNormal):
+            previews = (belief.preview(x) for x in range(len(belief)))
+            return np.array([Lines(p.intercepts, reach * p.slopes).log_gain() for p in previews])  # type: ignore[union-attr]
+        return belief.log_knowledge_gradient(reach=reach)
+
+    def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
+        which, among = belief.shortlist()
+        scores = np.full(len(belief), -math.inf)
+        scores[which] = self.log_values(among, which, history.future())
+        return scores
+
+
+class KnowledgeGradient(CompiledPolicy, GradientPolicy):
     """ln(KG_x/cost_x). `repeats` multiplies a result's precision, to look past a slow start of the S-curve.
 
     Where no result could change the choice, it measures whichever has been measured least.
@@ -49,6 +92,10 @@ class KnowledgeGradient(CompiledPolicy):
         if self.cost is not None and floats("cost", self.cost).shape != (len(belief),):
             raise InputError(f"cost must hold one number for each of the {len(belief)} alternatives.")
         return super().prepare(belief, task)
+
+    def log_values(self, belief: Belief, which: Ints, left: float) -> Floats:
+        values = belief.log_knowledge_gradient(self.repeats)
+        return values if self.cost is None else values - np.log(self.packed.cost[which])
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         fill_log_gains(belief, self.repeats, scores)

@@ -48,7 +48,7 @@ class History(NamedTuple):
         left = max(self.horizon - self.step - 1, 0.0)
         return (
             left if self.discount == 1.0 else self.discount * (1 - self.discount**left) / (1 - self.discount)
-        )  # type: ignore[no-any-return]
+        )
 
 
 @kernel

@@ -27,7 +27,7 @@ class Rule(Policy):
         answer = self.function(belief, history)
         if np.ndim(answer):
             return answer
-        return np.arange(len(belief)) == whole("The rule's choice", answer, 0, len(belief) - 1)
+        return np.eye(1, len(belief), whole("The rule's choice", answer, 0, len(belief) - 1)).ravel()
 
 
 class LookupTable(CompiledPolicy):

@@ -1,8 +1,21 @@
 """Policies run against simulated or measured truths, to compare and tune them."""
 
+from optlearn.simulation.backtest import backtest
 from optlearn.simulation.compare import compare
 from optlearn.simulation.comparison import Comparison
 from optlearn.simulation.problems import PROBLEMS, Problem, problem
+from optlearn.simulation.tune import Tuning, tune
 from optlearn.simulation.worlds import Measured, Uniform
 
-__all__ = ["PROBLEMS", "Comparison", "Measured", "Problem", "Uniform", "compare", "problem"]
+__all__ = [
+    "PROBLEMS",
+    "Comparison",
+    "Measured",
+    "Problem",
+    "Tuning",
+    "Uniform",
+    "backtest",
+    "compare",
+    "problem",
+    "tune",
+]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def compare(
 
 def _named(policies: Mapping[str, Policy] | Sequence[Policy] | Policy) -> dict[str, Policy]:
     if not isinstance(policies, Mapping):
-        listed = policies if isinstance(policies, list | tuple) else [policies]
+        listed: Sequence[Any] = policies if isinstance(policies, list | tuple) else [policies]
         kinds = [type(policy).__name__ for policy in listed]
         policies = {
             kind if kinds.count(kind) == 1 else repr(p): p for kind, p in zip(kinds, listed, strict=True)

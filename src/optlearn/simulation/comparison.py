@@ -91,14 +91,13 @@ class Comparison:
             )
         return pd.concat(curves, ignore_index=True)
 
-    def plot(self) -> Any:
+    def plot(self, y_title: str | None = None) -> Any:
         """The curves as a Plotly figure, with bands of two standard errors. Needs the `plots` extra."""
         from optlearn.plots import regret_curves
 
-        cumulative = self.task.objective == "cumulative"
-        return regret_curves(
-            self.curves(), "Cumulative regret" if cumulative else "Loss of the best estimate"
-        )
+        if self.task.objective == "cumulative":
+            return regret_curves(self.curves(), y_title or "Cumulative regret", "Decisions")
+        return regret_curves(self.curves(), y_title or "Loss of the best estimate", "Experiments")
 
     def __repr__(self) -> str:
         return self.summary().to_string(float_format="{:.4g}".format)

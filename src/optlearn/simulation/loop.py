@@ -121,7 +121,7 @@ class Simulator:
         )
         words, work = np.zeros(_NOISE + size, np.uint64), np.zeros((2, size))
         with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
-            loop(parts, *states, _private(self.world), history, self.plan, first, words, work, tally)  # type: ignore[call-arg, arg-type]
+            loop(parts, *states, _private(self.world), history, self.plan, first, words, work, tally)  # type: ignore[call-arg]
         return tally
 
 

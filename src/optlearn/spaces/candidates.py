@@ -35,6 +35,12 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.first_rows)
 
+    def factor(self, name: str) -> Factor:
+        """The factor of this name."""
+        if name not in self._names:
+            raise InputError(f"{name!r} is not a factor. {did_you_mean(name, self.table.columns)}")
+        return self.factors[list(self.table.columns).index(name)]
+
     def settings(self, candidate: int) -> Settings:
         """One candidate's levels, as plain Python values."""
         levels = zip(self.factors, self.codes[:, candidate], strict=True)
@@ -44,14 +50,15 @@ class Candidates:
         """The candidate with these settings, or -1 if they are valid but no candidate has them."""
         if settings.keys() != self._names:
             for name in settings.keys() - self._names:
-                raise InputError(f"{name!r} is not a factor. {did_you_mean(name, self.table.columns)}")
+                self.factor(name)
             raise InputError(f"The settings lack the factor {min(self._names - settings.keys())!r}.")
         key = self._weights @ [factor.code(settings[factor.name]) for factor in self.factors]
         return int(self._keys.get_loc(key)) if key in self._keys else -1  # type: ignore[arg-type]
 
     @functools.cached_property
     def _keys(self) -> "pd.Index[Any]":
-        return pd.Index(self._weights @ self.codes)
+        keys: Ints = self._weights @ self.codes
+        return pd.Index(keys)
 
 
 def _too_many(count: int) -> InputError:

@@ -30,7 +30,7 @@ class Factor:
         numeric = pd.api.types.is_any_real_numeric_dtype(column)
         blank = ~np.isfinite(column.to_numpy(float, na_value=np.nan)) if numeric else column.isna().to_numpy()
         if blank.any():
-            row = column.index[blank.argmax()]
+            row = column.index[int(blank.argmax())]
             raise InputError(
                 f"Candidate {row} has no usable value for {name!r}: {column.iloc[blank.argmax()]}."
             )

@@ -1,8 +1,10 @@
 """Turns a belief into runs and a recommendation, in the user's own names, units and sign."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -10,14 +12,16 @@ from optlearn.beliefs import Belief
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Ints
+from optlearn.policies import History, Policy
+from optlearn.policies.gradient import GradientPolicy
 from optlearn.spaces import Candidates
-from optlearn.study.batch import Pick, by_knowledge_gradient
+from optlearn.study import reasons
+from optlearn.study.batch import Pick, by_knowledge_gradient, by_policy
 from optlearn.study.design import space_filling
 from optlearn.study.goal import Goal
-from optlearn.study.reasons import Turn, contrast, describe_turn, most_informed_group, rounder, turning_point
 from optlearn.study.records import Best, Run
 
-_Z_90 = 1.6448536269514722
+_FIRST_BATCH = "No results yet, so this is part of a first batch that spreads over all the factors."
 
 
 @dataclass(frozen=True)
@@ -28,82 +32,119 @@ class Advisor:
     measurements: Mapping[object, int]
 
     def best(self) -> Best:
-        if self._blank():
+        if self._blank:
             raise InputError("There is no best candidate yet: record a result first.")
-        x = self._leader()
+        x = self._leader
         mean, sd = self._estimate(x)
-        interval = mean - _Z_90 * sd, mean + _Z_90 * sd
-        if self.belief.can("quantile") and not self.belief.can("gaussian"):
-            low, high = sorted(self.goal.sign * self.belief.quantile(x, tail) for tail in (0.05, 0.95))
-            interval = low, high
-        row = int(self.candidates.first_rows[x])
-        return Best(self.candidates.settings(x), mean, sd, interval, self.measurements.get(x, 0), row)
+        ends = [mean + NormalDist().inv_cdf(tail) * sd for tail in (0.05, 0.95)]
+        if self.belief.can("tail") and self.belief.can("sd") and not self.belief.can("gaussian"):
+            ends = [self.goal.sign * self.belief.quantile(x, tail) for tail in (0.05, 0.95)]
+        settings, row = self.candidates.settings(x), int(self.candidates.first_rows[x])
+        return Best(settings, mean, sd, (min(ends), max(ends)), self.measurements.get(x, 0), row)
 
     def reserved(self, x: int, run_id: int) -> Run:
-        return self._run(run_id, x, 0.0, "Chosen by you.", x in self.measurements)
+        return self._run(run_id, x, 0.0, "Chosen by you.", set())
 
     def suggest(
-        self, pending: Sequence[int], count: int, first_id: int, rng: np.random.Generator
+        self,
+        policy: Policy,
+        history: History,
+        pending: Sequence[int],
+        count: int,
+        first_id: int,
+        rng: np.random.Generator,
     ) -> list[Run]:
-        taken = set(pending)
-        runs: list[Run] = []
-        if isinstance(self.belief, GaussianProcess) and self._blank():
+        """`policy` is prepared for the belief that the goal values."""
+        valued, taken, runs = self.goal.valuing(self.belief), set(pending), list[Run]()
+        if self._blank:
+            assert isinstance(self.belief, GaussianProcess)
             for x in space_filling(self.belief, pending, count, rng):
-                reason = "No results yet, so this is part of a first batch that spreads over all the factors."
-                runs.append(
-                    self._run(first_id + len(runs), x, 0.0, self._label(x, taken) + reason, x in taken)
-                )
+                runs.append(self._run(first_id + len(runs), x, 0.0, _FIRST_BATCH, taken))
                 taken.add(x)
             return runs
-        which, among = self.goal.valuing(self.belief).shortlist([*pending, self._leader()], count - 1)
-        for pick in by_knowledge_gradient(among, np.searchsorted(which, pending).tolist(), count, rng):
-            runs.append(self._explained(first_id + len(runs), pick, which, among, taken))
+        if isinstance(policy, GradientPolicy):
+            which, among = valued.shortlist([*pending, self._leader], count - 1)
+            log_values = functools.partial(
+                policy.log_values, which=which, left=history.future() - len(pending) - count + 1
+            )
+            picks = by_knowledge_gradient(
+                among, log_values, np.searchsorted(which, pending).tolist(), count, rng
+            )
+        else:
+            picks = by_policy(valued, policy, history, pending, count, rng)
+            which, among = valued.shortlist([*(pick.alternative for pick in picks), self._leader])
+            picks = [
+                pick._replace(alternative=int(np.searchsorted(which, pick.alternative))) for pick in picks
+            ]
+        for pick in picks:
+            runs.append(self._explained(first_id + len(runs), policy, pick, which, among, taken))
             taken.add(int(which[pick.alternative]))
         return runs
 
-    def _explained(self, run_id: int, pick: Pick, which: Ints, among: Belief, taken: set[int]) -> Run:
+    def _explained(
+        self, run_id: int, policy: Policy, pick: Pick, which: Ints, among: Belief, taken: set[int]
+    ) -> Run:
         place, x = pick.alternative, int(which[pick.alternative])
         mean, sd = self._estimate(x)
-        write, settings = rounder(sd), self.candidates.settings(x)
-        preview = among.preview(place)
-        turn = turning_point(preview, place, int(np.searchsorted(which, self._leader())), self.goal.sign)
-        effect = describe_turn(
-            turn, place, lambda other: contrast(self.candidates.settings(which[other]), settings), write
-        )
-        if group := most_informed_group(preview, place, self.candidates, which):
-            effect += f"; it also informs the other {group}"
-        gain = self.goal.gain_in_units(pick.gain, float(among.mean.max()))
-        reason = (
-            f"{self._label(x, taken)}Expected {write(mean)}{f' ± {write(sd)}' if math.isfinite(sd) else ''}. {effect}. "
-            f"Expected gain {float(f'{gain:.2g}'):g}{' on top of the runs before it' if taken else ''}."
-        )
-        return self._run(run_id, x, gain, reason, x in taken or x in self.measurements, turn)
+        write, settings = reasons.rounder(sd), self.candidates.settings(x)
+        sentences = [
+            f"Expected {write(mean)} ± {write(sd)}" if math.isfinite(sd) else f"Expected {write(mean)}"
+        ]
+        joint, gain, turn = not math.isnan(pick.gain), pick.gain, None
+        if among.can("preview"):
+            preview = among.preview(place)
+            turn = reasons.turning_point(
+                preview, place, int(np.searchsorted(which, self._leader)), self.goal.sign
+            )
+            effect = reasons.describe_turn(
+                turn,
+                place,
+                lambda other: reasons.contrast(self.candidates.settings(which[other]), settings),
+                write,
+            )
+            group = reasons.most_informed_group(preview, place, self.candidates, which)
+            gain = self.goal.gain_in_units(
+                gain if joint else math.exp(preview.log_gain()), float(np.max(among.mean))
+            )
+            sentences.append(f"{effect}; it also informs the other {group}" if group else effect)
+            sentences.append(
+                f"Expected gain {reasons.briefly(gain)}{' on top of the runs before it' * (joint and bool(taken))}"
+            )
+        if not joint:
+            paid = (
+                ""
+                if pick.bonus is None
+                else f": that reward now, plus information worth {reasons.briefly(pick.bonus)} later"
+            )
+            sentences.insert(1, f"Chosen by {type(policy).__name__}{paid}")
+        return self._run(run_id, x, gain, ". ".join(sentences) + ".", taken, turn)
 
     def _run(
-        self, run_id: int, x: int, gain: float, reason: str, replicate: bool, turn: Turn | None = None
+        self, run_id: int, x: int, gain: float, reason: str, taken: set[int], turn: reasons.Turn | None = None
     ) -> Run:
-        settings, row = self.candidates.settings(x), int(self.candidates.first_rows[x])
+        if times := self.measurements.get(x):
+            reason = f"Replicate (measured {['once', 'twice'][times - 1] if times < 3 else f'{times} times'}). {reason}"
+        elif x in taken:
+            reason = f"Replicate of a pending run. {reason}"
+        settings, row, replicate = (
+            self.candidates.settings(x),
+            int(self.candidates.first_rows[x]),
+            bool(times) or x in taken,
+        )
         threshold, chance = (turn.threshold, turn.chance) if turn else (None, None)
         return Run(run_id, settings, *self._estimate(x), gain, reason, replicate, row, threshold, chance)
 
-    def _label(self, x: int, taken: set[int]) -> str:
-        if times := self.measurements.get(x):
-            return f"Replicate (measured {['once', 'twice'][times - 1] if times < 3 else f'{times} times'}). "
-        return "Replicate of a pending run. " if x in taken else ""
-
+    @property
     def _blank(self) -> bool:
-        return isinstance(self.belief, GaussianProcess) and not self.belief.readings
+        return isinstance(self.belief, GaussianProcess) and self.belief.blank
 
+    @functools.cached_property
     def _leader(self) -> int:
         """The best estimate; among equal ones, the most measured."""
-        values = self.goal.valuing(self.belief).mean
-        tied = np.flatnonzero(values >= values.max() - 1e-9 * np.ptp(values))
-        measured = (
-            tied[np.isin(tied, [x for x in self.measurements if isinstance(x, int)])]
-            if len(tied) > 1
-            else tied
-        )
-        return max(measured.tolist(), key=lambda x: self.measurements.get(x, 0), default=int(tied[0]))
+        values = np.asarray(self.goal.valuing(self.belief).mean)
+        tied = values >= values.max() - 1e-9 * np.ptp(values)
+        measured = [x for x in self.measurements if isinstance(x, int) and tied[x]]
+        return max(sorted(measured), key=self.measurements.__getitem__, default=int(tied.argmax()))
 
     def _estimate(self, x: int) -> tuple[float, float]:
         if isinstance(self.belief, GaussianProcess):

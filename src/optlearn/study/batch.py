@@ -1,11 +1,15 @@
 """Choosing several experiments at once, each for what it adds to those already running."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from optlearn.beliefs import Belief
+from optlearn.numerics.arrays import Floats
+from optlearn.policies import History, Policy
+from optlearn.policies.base import highest
 
 _FUTURES = 16
 # Log values this close are tied: rounding error must not pick the winner, or a change of units would.
@@ -13,39 +17,46 @@ _TIE = 1e-6
 
 
 class Pick(NamedTuple):
+    """`gain` is the knowledge gradient that it adds; `bonus` what its policy paid for information."""
+
     alternative: int
     gain: float
+    bonus: float | None = None
 
 
 def by_knowledge_gradient(
-    belief: Belief, pending: Sequence[int], count: int, rng: np.random.Generator
+    belief: Belief,
+    log_values: Callable[[Belief], Floats],
+    pending: Sequence[int],
+    count: int,
+    rng: np.random.Generator,
 ) -> list[Pick]:
-    """Greedy batch KG (Wang, Reyes, Brown, Mirkin and Powell 2015).
+    """Greedy batch KG (Wang and others 2015), ranking by a policy's form of ln KG.
 
         KG(B + x) - KG(B) = E[KG_x after the results of B]
 
     The expectation is over a few futures whose results of B are stratified; KG within each is exact.
     """
-    futures, picks = [belief], list[Pick]()
-    chosen = list(pending)
+    futures, picks, chosen = [belief], list[Pick](), list(pending)
     for step in range(len(pending) + count):
         if step >= len(pending):
-            values = np.logaddexp.reduce([future.log_knowledge_gradient() for future in futures]) - np.log(
-                len(futures)
+            chosen.append(
+                _best(np.logaddexp.reduce([log_values(future) for future in futures]), belief, chosen, rng)
             )
-            chosen.append(_best(values, belief, chosen, rng))
-            picks.append(Pick(chosen[step], float(np.exp(values[chosen[step]]))))
+        x = chosen[step]
+        previews = [future.preview(x) for future in futures]
+        if step >= len(pending):
+            picks.append(Pick(x, float(np.mean([math.exp(preview.log_gain()) for preview in previews]))))
         if len(picks) < count:
-            x, quantiles = chosen[step], (rng.permutation(_FUTURES) + 0.5) / _FUTURES
-            futures = futures if len(futures) > 1 else futures * _FUTURES
+            quantiles = (rng.permutation(_FUTURES) + 0.5) / _FUTURES
             futures = [
-                future.update(x, future.preview(x).result_at(q))
-                for future, q in zip(futures, quantiles, strict=True)
+                futures[k % len(futures)].suppose(x, previews[k % len(futures)].result_at(quantile))
+                for k, quantile in enumerate(quantiles)
             ]
     return picks
 
 
-def _best(values: np.ndarray, belief: Belief, chosen: list[int], rng: np.random.Generator) -> int:
+def _best(values: Floats, belief: Belief, chosen: list[int], rng: np.random.Generator) -> int:
     """The highest value; among ties, the least often chosen, then the most uncertain, then any."""
     tied = np.flatnonzero(values >= values.max() - _TIE)
     uses = np.bincount(chosen, minlength=len(values))[tied]
@@ -53,3 +64,33 @@ def _best(values: np.ndarray, belief: Belief, chosen: list[int], rng: np.random.
     if belief.can("sd"):
         tied = tied[belief.sd[tied] >= belief.sd[tied].max() * (1 - _TIE)]
     return int(rng.choice(tied))
+
+
+def by_policy(
+    belief: Belief,
+    policy: Policy,
+    history: History,
+    pending: Sequence[int],
+    count: int,
+    rng: np.random.Generator,
+) -> list[Pick]:
+    """Any policy's choices, supposing that each run before them gives a result drawn from the belief."""
+    picks: list[Pick] = []
+    for step in range(len(pending) + count):
+        if step < len(pending):
+            x = pending[step]
+        else:
+            scores = policy.checked_score(belief, history, rng)
+            x = highest(scores, rng)  # type: ignore[arg-type]
+            picks.append(
+                Pick(x, math.nan, float(scores[x] - belief.mean[x]) if policy.scores_rewards else None)
+            )
+        if len(picks) < count:
+            if belief.can("sample") and belief.can("measure"):
+                result = belief.measure(x, belief.sample(rng)[x], rng)
+            else:
+                result = (
+                    belief.preview(x).result_at(rng.random()) if belief.can("preview") else belief.mean[x]
+                )
+            belief, history = belief.suppose(x, result), history.after(x, result)
+    return picks

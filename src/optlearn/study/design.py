@@ -6,6 +6,7 @@ import numpy as np
 
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.process.kernel import JOINT, SCALARS, Points, covariance
+from optlearn.numerics.arrays import Floats
 
 _POOL = 4096
 _REFERENCE = 256
@@ -22,13 +23,13 @@ def space_filling(
     Nothing is repeated until everything has been chosen.
     """
     pool = rng.permutation(len(belief))[: max(_POOL, 2 * (count + len(pending)))]
-    points = belief.points.take(pool)
-    factors = len(belief.factors)
-    rates = [10.0 * (factor.kind == "numeric") for factor in belief.factors]
+    points = belief.inputs.points.take(pool)
+    factors = len(belief.inputs.numeric)
+    rates = 10.0 * belief.inputs.numeric
     hyper = np.concatenate([np.zeros(SCALARS), np.ones(factors), np.full(factors, 0.6), rates])
     hyper[JOINT] = factors
 
-    def likeness(others: Points) -> np.ndarray:
+    def likeness(others: Points) -> Floats:
         return covariance(hyper, others, points)
 
     typical = likeness(points.take(slice(_REFERENCE))).mean(axis=0)
@@ -38,6 +39,6 @@ def space_filling(
         if step >= len(pending):
             score = np.where(uses > uses.min(), -np.inf, typical - crowding / (step + 1))
             chosen.append(int(pool[score.round(9).argmax()]))
-        crowding += likeness(belief.points.take(np.array(chosen[step : step + 1])))[0]
+        crowding += likeness(belief.inputs.points.take(np.array(chosen[step : step + 1])))[0]
         uses += pool == chosen[step]
     return chosen[len(pending) :]

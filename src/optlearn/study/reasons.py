@@ -57,12 +57,17 @@ def turning_point(preview: Preview, x: int, leader: int, sign: float) -> Turn | 
 
 def rounder(sd: float) -> Callable[[float], str]:
     """Writes numbers to the two digits of `sd` that mean anything."""
-    if not sd > 0:
+    if not 0 < sd < math.inf:
         return "{:.6g}".format
     decimals = 1 - math.floor(math.log10(sd))
     if -5 <= decimals <= 6:
         return lambda value: f"{round(value, decimals) + 0.0:.{max(decimals, 0)}f}"
     return lambda value: f"{round(value, decimals):.6g}"
+
+
+def briefly(value: float) -> str:
+    """Two significant digits."""
+    return f"{float(f'{value:.2g}'):g}"
 
 
 def describe_turn(

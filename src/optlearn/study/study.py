@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 
 from optlearn.beliefs import Belief
+from optlearn.beliefs.process import GaussianProcess, Knowledge
 from optlearn.errors import MAX_BATCH, MAX_MEASURED_CONDITIONS, DataWarning, InputError, did_you_mean
 from optlearn.numerics.arrays import number, whole
+from optlearn.policies import Auto, Policy, history_of
+from optlearn.policies.base import Objective, Task
 from optlearn.spaces import Candidates, Factor, Settings
 from optlearn.study.advice import Advisor
+from optlearn.study.checks import Checks, check
 from optlearn.study.goal import Goal
-from optlearn.study.models import TableModel
+from optlearn.study.models import Family, model_for
 from optlearn.study.outliers import Outlier, find_outliers
 from optlearn.study.records import Best, Result, Run
 
@@ -28,6 +32,11 @@ class Study:
     `candidates` is a DataFrame with a column per factor, or a dict from each factor to its levels, meaning
     every combination. Name the outcome with `maximize`, `minimize` or `target=(name, value)`. `noise` is
     the standard deviation of a result, if it is known. The same seed and log give the same suggestions.
+
+    The default belief is a Gaussian process over the factors, which can start from prior `knowledge`.
+    `belief` replaces it: "binary", "count" or "duration" for such results, or any prior over the distinct
+    candidates. `policy` defaults to the best for the `objective`: a good "final" choice, or "cumulative"
+    reward along the way, at a `discount`. `budget` is the total number of results planned, if known.
     """
 
     def __init__(
@@ -39,6 +48,12 @@ class Study:
         target: tuple[str, float] | None = None,
         noise: float | None = None,
         seed: int = 0,
+        budget: int | None = None,
+        knowledge: Knowledge | None = None,
+        belief: Belief | Family | None = None,
+        policy: Policy | None = None,
+        objective: Objective = "final",
+        discount: float = 1.0,
     ) -> None:
         self._goal = Goal.from_arguments(maximize, minimize, target)
         self._candidates = Candidates(candidates)
@@ -48,7 +63,12 @@ class Study:
                 "Drop it there, and pass the results to study.record_many()."
             )
         self._seed = whole("seed", seed, 0)
-        self._model = TableModel(self._candidates, self._goal.sign, noise, seed)
+        self._model = model_for(belief, self._candidates, self._goal.sign, noise, knowledge, seed)
+        self._task = Task.checked(objective, None if budget is None else whole("budget", budget), discount)
+        self._policy = Auto() if policy is None else policy
+        if not isinstance(self._policy, Policy):
+            raise InputError(f"policy must be a policy such as ol.policies.Thompson(), not {policy!r}.")
+        self._prepared(self._model.belief([], set()))  # an unsupported pairing is refused now
         self._runs: list[Run] = []
         self._pending: dict[int, int] = {}  # run id to candidate
         self._results: list[Result] = []
@@ -98,7 +118,13 @@ class Study:
                 f"Ask for at most {most:,}, or add candidates."
             )
         rng = np.random.default_rng([self._seed, len(self._runs), len(self._results)])
-        runs = self._advisor().suggest(list(self._pending.values()), count, len(self._runs) + 1, rng)
+        advisor, pending = self._advisor(), list(self._pending.values())
+        listed = [(r.candidate, self._goal.sign * r.value) for r in self._results if r.candidate >= 0]
+        history = history_of(len(self._candidates), listed, self._task.horizon, self._task.discount)
+        history = history._replace(step=len(self._results))
+        runs = advisor.suggest(
+            self._prepared(advisor.belief), history, pending, count, len(self._runs) + 1, rng
+        )
         self._open(runs)
         return runs
 
@@ -179,11 +205,21 @@ class Study:
         """Results that lie very far from all the others."""
         return find_outliers(np.array([result.value for result in self._results]))
 
+    def check(self) -> Checks:
+        """How well the default belief predicts results that it has not seen, and which factors matter."""
+        if not isinstance(belief := self.belief, GaussianProcess):
+            raise InputError("Model checks are for the default belief.")
+        excluded = {outlier.index for outlier in self.outliers() if outlier.excluded}
+        return check(belief, self._goal.sign, [i for i in range(len(self._results)) if i not in excluded])
+
     def __repr__(self) -> str:
         return (
             f"<Study of {self._goal.outcome!r}: {len(self._candidates):,} candidates, "
             f"{len(self._results):,} results, {len(self._pending):,} pending>"
         )
+
+    def _prepared(self, belief: Belief) -> Policy:
+        return self._policy.prepare(self._goal.valuing(belief), self._task)
 
     def _advisor(self) -> Advisor:
         return Advisor(self._candidates, self._goal, self.belief, self._measurements)
@@ -193,7 +229,9 @@ class Study:
         self._pending |= {run.id: int(self._candidates.of_row[run.candidate]) for run in runs}
 
     def _own(self, run: Run) -> Run:
-        if not isinstance(run, Run) or self._runs[run.id - 1 : run.id] != [run]:
+        if not isinstance(run, Run) or [own.settings for own in self._runs[run.id - 1 : run.id]] != [
+            run.settings
+        ]:
             raise InputError(
                 "That is not a run of this study. To record another study's run, pass its settings."
             )

@@ -13,7 +13,7 @@ from optlearn.errors import MAX_CANDIDATES, InputError
 from optlearn.tables.columns import Column, Skipped
 from optlearn.tables.design import group_rows
 from optlearn.tables.factors import choose_factors
-from optlearn.tables.grid import Book, Mask, Positions
+from optlearn.tables.grid import Book, Floats, Mask, Positions
 from optlearn.tables.layout import Layout, locate
 from optlearn.tables.levels import Factor, read_factor
 from optlearn.tables.names import OWN_COLUMNS, find_column, find_columns, fold, shared_name
@@ -32,6 +32,9 @@ class Hints:
     sheet: str | None = None
     decimal: str | None = None  # "." or ","
     match_case: bool = False
+    beside: Mapping[str, str] = field(
+        default_factory=dict
+    )  # a role, such as "guess", to its column of numbers
 
 
 class Ignored(NamedTuple):
@@ -52,6 +55,7 @@ class Table:
     untried: Mask  # for each of `rows`, whether the outcome is blank
     marked: Mask  # for each of `rows`, whether it is untried and an earlier round suggested it
     results: pd.DataFrame  # factors and outcome, indexed by row number
+    beside: pd.DataFrame  # a column per role in the hints, indexed by `rows`; NaN where blank
     skipped: list[Skipped]
     ignored: list[Ignored]
     warnings: list[str]
@@ -90,10 +94,10 @@ def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
         next((factor for factor in factors if factor.codes[index] < 0), factors[0]).skipped(index)
         for index in np.flatnonzero(~usable).tolist()
     ]
+    kept = layout
     if not usable.all():
-        outcome_columns = [
-            dataclasses.replace(layout, rows=layout.rows[usable]).column(i) for i in layout.outcomes
-        ]
+        kept = dataclasses.replace(layout, rows=layout.rows[usable])
+        outcome_columns = [kept.column(i) for i in layout.outcomes]
     outcomes = read_outcomes(outcome_columns)
     codes, conditions = _candidate_codes(factors, usable, hints)
     if not len(conditions):
@@ -120,6 +124,9 @@ def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
         untried=untried,
         marked=untried & layout.sheet.filled[:, marks][rows].any(axis=1),
         results=results,
+        beside=pd.DataFrame(
+            {role: _numbers(kept, name) for role, name in hints.beside.items()}, index=rows + 1
+        ),
         skipped=sorted([*layout.skipped, *skipped, *outcomes.skipped], key=lambda one: one.row),
         ignored=ignored,
         warnings=[
@@ -132,6 +139,14 @@ def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
         factor_positions=[factor.column.position for factor in factors],
         hints=hints,
     )
+
+
+def _numbers(layout: Layout, name: str) -> Floats:
+    column = layout.column(find_column(name, layout.headings))
+    if column.unreadable.any():
+        raise InputError(f"Column {column.cite(column.unreadable)}, but must hold numbers.")
+    column.check_numbers()
+    return column.values
 
 
 def _read_factors(layout: Layout, outcomes: list[Column], hints: Hints) -> tuple[list[Factor], list[Ignored]]:
@@ -150,12 +165,13 @@ def _read_factors(layout: Layout, outcomes: list[Column], hints: Hints) -> tuple
             raise InputError(f"Column {labels[position]!r} cannot be both a factor and {role}.")
 
     reasons = dict.fromkeys(dropped & set(columns), "is listed in --ignore")
+    reasons |= {find_column(name, labels): f"is read as --{role}" for role, name in hints.beside.items()}
     if chosen:
-        reasons |= dict.fromkeys(set(columns) - required, "is not listed in --factors")
+        reasons |= dict.fromkeys(set(columns) - required - set(reasons), "is not listed in --factors")
     else:
         reasons |= choose_factors([c for i, c in columns.items() if i not in reasons], outcomes, required)
     ignored = [Ignored(labels[position], reason) for position, reason in sorted(reasons.items())]
-    if len(reasons) == len(columns):
+    if reasons.keys() >= columns.keys():
         if not len(layout.rows):
             raise InputError(
                 "The sheet has headings but no rows. List the candidates, or name them with --levels."

@@ -6,5 +6,6 @@ Symbols: M candidates, d factors, n measured conditions, S samples of the hyperp
 
 from optlearn.beliefs.process.belief import GaussianProcess
 from optlearn.beliefs.process.evidence import Reading
+from optlearn.beliefs.process.knowledge import Knowledge
 
-__all__ = ["GaussianProcess", "Reading"]
+__all__ = ["GaussianProcess", "Knowledge", "Reading"]

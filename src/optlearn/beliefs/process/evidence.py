@@ -11,26 +11,34 @@ from optlearn.numerics.arrays import Floats, Ints
 
 # Standardised results are rounded, so that a change of units leaves the very same numbers to fit.
 _STANDARD_DIGITS = 7
+# A scale that is known beforehand counts as this many results.
+_PRIOR_SCALE_WEIGHT = 3
 
 
 class Reading(NamedTuple):
-    """One result of `candidate`; or, where that is -1, of settings off the list, at these `coordinates`."""
+    """One result of `candidate`; or, with `coordinates`, of settings off the list."""
 
     candidate: int
     value: float
     stderr: float | None = None
-    coordinates: tuple[float, ...] = ()
+    coordinates: tuple[float, ...] | None = None
 
 
 class Units(NamedTuple):
-    """outcome = centre + scale * standardised outcome. Without `varied`, the results gave no scale."""
+    """outcome - guess = centre + scale * standardised outcome. Without `varied`, nothing gave a scale."""
 
     centre: float
     scale: float
     varied: bool
 
     @classmethod
-    def of(cls, values: Floats, noise: float | None) -> Self:
+    def of(cls, values: Floats, noise: float | None, expected: "Units | None" = None) -> Self:
+        """The results' mean and standard deviation, leaning on the `expected` ones while results are few."""
+        if expected is not None and expected.varied:
+            weight = _PRIOR_SCALE_WEIGHT + len(values)
+            centre = (_PRIOR_SCALE_WEIGHT * expected.centre + values.sum()) / weight
+            squares = _PRIOR_SCALE_WEIGHT * expected.scale**2 + np.sum((values - centre) ** 2)
+            return cls(centre, math.sqrt(squares / weight), True)
         centre = float(values.mean()) if len(values) else 0.0
         if len(values) and np.ptp(values) > 1e-12 * abs(centre):
             return cls(centre, max(float(values.std(ddof=1)), noise or 0.0), True)
@@ -41,6 +49,15 @@ class Units(NamedTuple):
 
     def standard_variance(self, sd: float) -> float:
         return round(sd / self.scale, _STANDARD_DIGITS) ** 2
+
+
+def points_of(readings: Sequence[Reading], candidates: Points) -> Points:
+    """Where each result was measured."""
+    points = candidates.take(np.array([reading.candidate for reading in readings], dtype=np.int64))
+    for column, reading in enumerate(readings):
+        if reading.coordinates is not None:
+            points.coordinates[:, column] = reading.coordinates
+    return points._replace(labels=Points.at(points.coordinates).labels)
 
 
 class Evidence(NamedTuple):
@@ -54,29 +71,23 @@ class Evidence(NamedTuple):
     replicates: float  # its degrees of freedom
 
     @classmethod
-    def pooled(cls, readings: Sequence[Reading], candidates: Points, units: Units) -> Self:
-        """Results with a standard error are pooled by precision, apart from those without."""
-        coordinates = candidates.coordinates[:, [reading.candidate for reading in readings]]
-        for column, reading in enumerate(readings):
-            if reading.candidate < 0:
-                coordinates[:, column] = reading.coordinates
-        points = Points.at(coordinates)
-        values = units.standardise(np.array([reading.value for reading in readings]))
-        stated = np.array(
-            [math.nan if r.stderr is None else units.standard_variance(r.stderr) for r in readings]
-        )
+    def pooled(cls, points: Points, values: Floats, stated: Floats) -> tuple[Self, Ints]:
+        """The evidence, and each result's row in it. Results with a `stated` variance pool by precision."""
         unstated = np.isnan(stated)
-        _, first, group = np.unique(points.labels + 1j * unstated, return_index=True, return_inverse=True)
+        keys = points.labels + 1j * (unstated + 2 * points.campaigns)
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         weights = np.where(unstated, 1.0, 1 / np.maximum(stated, 1e-12))
         variances = 1 / np.bincount(group, weights)
         averages = np.bincount(group, weights * values) * variances
         scatter = float(np.sum((values - averages[group])[unstated] ** 2))
         replicates = float(unstated.sum() - unstated[first].sum())
         shares = variances * unstated[first]
-        return cls(
-            points.take(first), averages.astype(float), shares, variances - shares, scatter, replicates
-        )
+        return cls(points.take(first), averages, shares, variances - shares, scatter, replicates), group
 
     def take(self, rows: Ints) -> "Evidence":
-        parts = (part[rows] for part in (self.values, self.noise_share, self.known_variance))
-        return Evidence(self.points.take(rows), *parts, self.scatter, self.replicates)  # type: ignore[call-arg, arg-type]
+        return self._replace(
+            points=self.points.take(rows),
+            values=self.values[rows],
+            noise_share=self.noise_share[rows],
+            known_variance=self.known_variance[rows],
+        )

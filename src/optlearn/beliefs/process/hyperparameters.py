@@ -1,6 +1,6 @@
 """Scales and noise, averaged over rather than optimised: a few results never pin them down.
 
-Their logarithms (the logit, for a share) are `centre + root @ z` with z standard normal, which is the form
+Their logarithms (logits, for a share or a correlation) are `centre + root @ z` with z standard normal, which is the form
 that elliptical slice sampling needs (Murray, Adams and MacKay 2010). It has no step size to tune.
 """
 
@@ -18,6 +18,7 @@ from optlearn.beliefs.process.kernel import (
     NOISE,
     OWN,
     RATE,
+    RELATED,
     SCALARS,
     SHARE,
     fill_covariance,
@@ -65,7 +66,7 @@ class Prior(NamedTuple):
     root: Floats
 
 
-def hyperprior(numeric: Bools, noise_variance: float | None) -> Prior:
+def hyperprior(numeric: Bools, noise_variance: float | None, related: bool) -> Prior:
     """Weak beliefs about standardised outcomes, given which factors are numeric."""
     d = len(numeric)
     main, share, rate = (per_factor(np.arange(SCALARS + 3 * d), which) for which in (MAIN, SHARE, RATE))
@@ -75,6 +76,7 @@ def hyperprior(numeric: Bools, noise_variance: float | None) -> Prior:
         (OWN, T["own"], T["own_s"]),
         (JOINT, T["joint"], T["joint_s"]),
         (LEVEL, T["level"], 0.0),
+        (RELATED, 4.0, 2.0 * related),
         (main, T["main"] / max(d, 1), T["main_s"]),
         (share, np.exp(np.where(numeric, T["nshare"], T["share"])) * min(1, 5 / max(d, 1)), T["share_s"]),
         (rate, math.sqrt(5) / T["length"], T["length_s"] * numeric),
@@ -92,15 +94,20 @@ def hyperprior(numeric: Bools, noise_variance: float | None) -> Prior:
     return Prior(centre, np.hstack([np.diag(spread), common]))
 
 
-def sample_hyperparameters(prior: Prior, evidence: Evidence | None, rng: np.random.Generator) -> Floats:
-    """S draws from the posterior, one per row; without evidence, the prior's median alone."""
-    if evidence is None:
-        hyper = np.empty_like(prior.centre)
-        _fill_natural(prior.centre, hyper)
-        return hyper[None]
+def median_of(prior: Prior) -> Floats:
+    """The hyperparameters to use while there is nothing to learn them from."""
+    hyper = np.empty_like(prior.centre)
+    _fill_natural(prior.centre, hyper)
+    return hyper
+
+
+def sample_hyperparameters(prior: Prior, evidence: Evidence, rng: np.random.Generator) -> Floats:
+    """S draws from the posterior, one per row."""
     conditions = len(evidence.values)
     if conditions > _MOST_CONDITIONS:
-        evidence = evidence.take(rng.permutation(conditions)[:_MOST_CONDITIONS])
+        campaigns = evidence.points.campaigns.astype(int)
+        turn = rng.random(conditions) * np.bincount(campaigns)[campaigns]  # so that both are heard equally
+        evidence = evidence.take(np.argsort(turn)[:_MOST_CONDITIONS])
     samples = np.empty((int(np.clip(1200 // conditions, 1, T["samples"])), len(prior.centre)))
     steps = int(T["burn"] + T["samples"] * T["thin"])
     pushes = rng.standard_normal((steps, prior.root.shape[1])) @ prior.root.T
@@ -124,6 +131,7 @@ def _fill_natural(logs: Floats, hyper: Floats) -> None:
     for i in range(len(hyper)):
         hyper[i] = math.exp(logs[i])
     hyper[NOISE] += NOISE_FLOOR
+    hyper[RELATED] = 1 - 2 / (1 + hyper[RELATED])
     for f in range(factors):
         share, rate = SCALARS + SHARE * factors + f, SCALARS + RATE * factors + f
         hyper[share] /= 1 + hyper[share]

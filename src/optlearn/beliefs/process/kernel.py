@@ -4,6 +4,9 @@
 
 k_j is [x_j = y_j] for a category, and the Matern 5/2 function (1 + r + r^2/3) e^-r of r = rate_j |x_j - y_j|
 for a number. The sum holds main effects; the product, multiplied out, holds interactions of every order.
+
+Prior knowledge scales this by each point's amplitude and adds the product of their trends. Between two
+campaigns the level drops out and the rest is multiplied by their correlation.
 """
 
 import math
@@ -14,8 +17,8 @@ import numpy as np
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled
 
-# A hyperparameter vector holds these variances, then d values each of main, share and rate.
-NOISE, OWN, JOINT, LEVEL, SCALARS = range(5)
+# A hyperparameter vector holds four variances and the campaigns' correlation, then d values each of main, share and rate.
+NOISE, OWN, JOINT, LEVEL, RELATED, SCALARS = range(6)
 MAIN, SHARE, RATE = range(3)
 # These keep exp(rate * position) within range. Categories have rate 0.
 MAX_RATE, MAX_POSITION = 100.0, 3.0
@@ -26,13 +29,18 @@ class Points(NamedTuple):
 
     coordinates: Floats
     labels: Floats
+    amplitudes: Floats
+    trends: Floats
+    campaigns: Floats
 
     @classmethod
     def at(cls, coordinates: Floats) -> Self:
         labels = np.zeros(coordinates.shape[1])
         for weight, row in zip(np.random.default_rng(0).random(len(coordinates)), coordinates, strict=True):
             labels += weight * row
-        return cls(np.ascontiguousarray(coordinates), labels)
+        return cls(
+            np.ascontiguousarray(coordinates), labels, np.ones_like(labels), *np.zeros((2, len(labels)))
+        )
 
     def take(self, columns: Ints | slice) -> "Points":
         return Points(*(np.ascontiguousarray(part[..., columns]) for part in self))
@@ -45,7 +53,7 @@ def per_factor(hyper: Floats, which: int) -> Floats:
 
 
 def prior_variance(hyper: Floats) -> float:
-    """k(x, x)."""
+    """k(x, x), at amplitude 1 and with no trend."""
     return float(hyper[OWN] + hyper[JOINT] + hyper[LEVEL] + per_factor(hyper, MAIN).sum())
 
 
@@ -81,7 +89,7 @@ def fill_covariance(
         labels, label = columns.labels[start:], rows.labels[i]
         level, own, joint = hyper[LEVEL], hyper[OWN], hyper[JOINT]
         for j in range(len(total)):
-            total[j] = level + (own if labels[j] == label else 0.0)
+            total[j] = own if labels[j] == label else 0.0
             product[j] = joint
         for f in range(factors):
             main, share = hyper[SCALARS + MAIN * factors + f], hyper[SCALARS + SHARE * factors + f]
@@ -103,35 +111,18 @@ def fill_covariance(
                 alike = (1 + r * (1 + r / 3)) * (rise * falls[j] if there[j] > here else fall * rises[j])
                 total[j] += main * alike
                 product[j] *= 1 - share + share * alike
+        amplitudes, trends, campaigns = (
+            columns.amplitudes[start:],
+            columns.trends[start:],
+            columns.campaigns[start:],
+        )
+        amplitude, trend, campaign, related = (
+            rows.amplitudes[i],
+            rows.trends[i],
+            rows.campaigns[i],
+            hyper[RELATED],
+        )
         for j in range(len(total)):
-            total[j] += product[j]
-
-
-def draw_prior(hyper: Floats, points: Points, rng: np.random.Generator, terms: int = 128) -> Floats:
-    """Values at `points` with covariance k, as a sum of random features: time and memory stay linear.
-
-    A feature of factor j has covariance k_j: a random sign per category, or sqrt(2) cos(w x + phase) with
-    w drawn from Matern's spectrum, a Student t.
-    """
-    distinct, which = np.unique(points.labels, return_inverse=True)
-    values = (
-        math.sqrt(hyper[LEVEL]) * rng.normal() + math.sqrt(hyper[OWN]) * rng.normal(size=len(distinct))[which]
-    )
-    factors = [np.unique(row, return_inverse=True) for row in points.coordinates]
-    at_once = max(1, min(terms, 2**20 // len(which)))
-    for _ in range(rounds := terms // at_once):
-        weight = 1 / math.sqrt(rounds * at_once)
-        product = weight * math.sqrt(hyper[JOINT]) * rng.normal(size=at_once)
-        for (levels, codes), main, share, rate in zip(factors, *hyper[SCALARS:].reshape(3, -1), strict=True):
-            if rate == 0.0:
-                features = rng.choice([-1.0, 1.0], (len(levels), at_once))
-            else:
-                frequencies = rng.standard_t(5, at_once) * rate / math.sqrt(5)
-                features = math.sqrt(2) * np.cos(
-                    np.outer(levels, frequencies) + 2 * math.pi * rng.random(at_once)
-                )
-            values += (features @ (weight * math.sqrt(main) * rng.normal(size=at_once)))[codes]
-            blend = math.sqrt(1 - share) * rng.choice([-1.0, 1.0], at_once) + math.sqrt(share) * features
-            product = product * blend[codes]
-        values += product.sum(axis=-1)
-    return values
+            shared = total[j] + product[j]
+            shared = shared + level if campaigns[j] == campaign else shared * related
+            total[j] = amplitude * amplitudes[j] * shared + trend * trends[j]

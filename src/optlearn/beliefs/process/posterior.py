@@ -15,8 +15,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from optlearn.beliefs.process.draws import draw_prior
 from optlearn.beliefs.process.evidence import Evidence
-from optlearn.beliefs.process.kernel import NOISE, Points, covariance, draw_prior, prior_variance
+from optlearn.beliefs.process.kernel import NOISE, Points, covariance, prior_variance
 from optlearn.numerics.arrays import Floats, Ints
 
 _BLOCK_ENTRIES = 2**16
@@ -83,9 +84,8 @@ class Posterior:
                 mean[block] = np.einsum("i,ij", member.weights, cross)
                 if with_variance:
                     whitened = member.whitened(cross)
-                    variance[block] += prior_variance(member.hyper) - np.einsum(
-                        "ij,ij->j", whitened, whitened
-                    )
+                    variance[block] += prior_variance(member.hyper) * points.amplitudes**2 + points.trends**2
+                    variance[block] -= np.einsum("ij,ij->j", whitened, whitened)
         return means, variance / len(self.members)
 
     def variance(self, which: Ints) -> Floats:

@@ -1,0 +1,80 @@
+"""From results to a standardised posterior."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from optlearn.beliefs.process.evidence import Evidence, Reading, Units, points_of
+from optlearn.beliefs.process.hyperparameters import (
+    NOISE_FLOOR,
+    hyperprior,
+    median_of,
+    sample_hyperparameters,
+)
+from optlearn.beliefs.process.inputs import Inputs
+from optlearn.beliefs.process.kernel import prior_variance
+from optlearn.beliefs.process.posterior import Posterior
+from optlearn.numerics.arrays import Floats, Ints
+
+# The sd of the multiple of the guesses by which the truth may differ from them: a useless guess is 1 off.
+_GUESS_DOUBT = 0.5
+
+
+class Fit(NamedTuple):
+    """The posterior after this many `results`. Those that set the hyperparameters are `rows` of its evidence."""
+
+    results: int
+    units: Units
+    posterior: Posterior
+    rows: Ints
+
+    @classmethod
+    def of(cls, inputs: Inputs, readings: Sequence[Reading], noise: float | None, seed: int) -> Self:
+        own, related = _surprises(inputs, readings), _surprises(inputs, inputs.related)
+        expected = related_units = Units.of(related, noise)
+        if inputs.spread and not related_units.varied:
+            typical = prior_variance(median_of(hyperprior(inputs.numeric, None, False)))
+            expected = Units(0.0, inputs.spread / math.sqrt(typical), True)
+        units = Units.of(own, noise, expected)
+
+        candidates = inputs.points
+        if inputs.spread and len(own) > 1:
+            trends = np.round(_GUESS_DOUBT * (inputs.guess - inputs.guess.mean()) / units.scale, 7)
+            candidates = candidates._replace(trends=trends)
+        points = points_of([*readings, *inputs.related], candidates)
+        points.campaigns[len(own) :] = 1.0
+        stated = np.full(len(points.labels), np.nan)
+        stated[: len(own)] = [
+            np.nan if r.stderr is None else units.standard_variance(r.stderr) for r in readings
+        ]
+        values = np.concatenate([units.standardise(own), related_units.standardise(related)])
+        evidence, rows = Evidence.pooled(points, values, stated)
+
+        prior = hyperprior(
+            inputs.numeric, None if noise is None else units.standard_variance(noise), len(related) > 0
+        )
+        # Results that are all alike say nothing of scale: fitting them would only shrink every variance.
+        if units.varied and len(values) > 1:
+            hypers = sample_hyperparameters(prior, evidence, np.random.default_rng([seed, len(own)]))
+        else:
+            hypers = median_of(prior)[None]
+        return cls(len(own), units, Posterior(candidates, evidence, hypers), rows[: len(own)])
+
+    def then(self, inputs: Inputs, reading: Reading) -> "Fit":
+        """One result later, with the hyperparameters held."""
+        stated = (
+            None if reading.stderr is None else max(self.units.standard_variance(reading.stderr), NOISE_FLOOR)
+        )
+        value = (_surprises(inputs, [reading])[0] - self.units.centre) / self.units.scale
+        posterior = self.posterior.observing(
+            reading.candidate, round(value, 9), stated or self.posterior.noise_variance
+        )
+        return Fit(self.results + 1, self.units, posterior, self.rows)
+
+
+def _surprises(inputs: Inputs, readings: Sequence[Reading]) -> Floats:
+    """Results less their guesses."""
+    values: Floats = np.array([reading.value for reading in readings])
+    return values - inputs.guess[[reading.candidate for reading in readings]]

@@ -1,0 +1,82 @@
+"""Candidates and prior knowledge, as the kernel's points."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from optlearn.beliefs.process.evidence import Reading
+from optlearn.beliefs.process.kernel import MAX_POSITION, Points
+from optlearn.beliefs.process.knowledge import Knowledge
+from optlearn.errors import MAX_MEASURED_CONDITIONS, InputError
+from optlearn.numerics.arrays import Floats, number
+from optlearn.spaces import Candidates, Factor
+
+
+class Inputs:
+    """Each factor that varies gives a row of coordinates, and so does each of its descriptors.
+
+    `sign` is -1 where the outcome is minimised: guesses and related results are negated like the results.
+    """
+
+    def __init__(self, candidates: Candidates, knowledge: Knowledge, sign: float) -> None:
+        knowledge.check_names(candidates)
+        self.candidates = candidates
+        self.factors: list[Factor] = []  # the one behind each row
+        self._by_level: list[Floats] = []
+        numeric, rows = [], []
+        columns = zip(candidates.factors, candidates.codes, strict=True)
+        # In order of name, so that the order of a sheet's columns changes nothing.
+        for factor, codes in sorted(columns, key=lambda column: str(column[0].name).casefold()):
+            for extra, by_level in enumerate([factor.coordinates, *knowledge.positions(factor)]):
+                if by_level.any():
+                    self.factors.append(factor)
+                    self._by_level.append(by_level)
+                    numeric.append(factor.kind == "numeric" or extra > 0)
+                    rows.append(by_level[codes])
+        self.numeric = np.array(numeric, dtype=bool)
+        self.points = Points.at(np.reshape(rows, (len(rows), len(candidates))))
+        self.guess, self.spread = np.zeros(len(candidates)), 0.0
+        if guesses := knowledge.guesses(candidates):
+            self.guess, self.spread = sign * guesses[0], float(np.sqrt(np.mean(guesses[1] ** 2)))
+            self.points = self.points._replace(amplitudes=np.round(guesses[1] / self.spread, 9))
+        self.related = [] if knowledge.related is None else self._related(knowledge.related, sign)
+
+    def reading(self, settings: Mapping[str, Any], value: float, stderr: float | None = None) -> Reading:
+        """A result at any settings. Off the list, it borrows the guess of the nearest candidate."""
+        if (candidate := self.candidates.locate(settings)) >= 0:
+            return Reading(candidate, value, stderr)
+        coordinates = np.array(
+            [
+                np.clip(factor.position(np.array(float(settings[factor.name]))), -MAX_POSITION, MAX_POSITION)
+                if factor.kind == "numeric"
+                else by_level[factor.code(settings[factor.name])]
+                for factor, by_level in zip(self.factors, self._by_level, strict=True)
+            ]
+        )
+        nearest = 0
+        if self.spread:
+            nearest = int(np.minimum(np.abs(self.points.coordinates.T - coordinates), 1).sum(axis=1).argmin())
+        return Reading(nearest, value, stderr, tuple(coordinates.tolist()))
+
+    def _related(self, table: Any, sign: float) -> list[Reading]:
+        names = [factor.name for factor in self.candidates.factors]
+        outcomes = [name for name in table.columns if name not in names]
+        if len(outcomes) != 1 or len(table.columns) != len(names) + 1:
+            raise InputError(
+                f"related must have the columns {names} and one outcome; it has {list(table.columns)}."
+            )
+        table = table.dropna(subset=outcomes)
+        if (conditions := len(table[names].drop_duplicates())) > MAX_MEASURED_CONDITIONS:
+            raise InputError(
+                f"related has {conditions:,} conditions; the limit is {MAX_MEASURED_CONDITIONS:,}."
+            )
+        readings = []
+        for row, settings, value in zip(
+            table.index, table[names].to_dict("records"), table[outcomes[0]], strict=True
+        ):
+            try:
+                readings.append(self.reading(settings, sign * number(repr(outcomes[0]), value)))
+            except InputError as problem:
+                raise InputError(f"related, row {row}: {problem}") from None
+        return readings

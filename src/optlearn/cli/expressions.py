@@ -1,0 +1,59 @@
+"""Beliefs and policies written on the command line as in Python: `UCB(theta=1)`. Nothing is evaluated."""
+
+import ast
+import functools
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import Any
+
+from optlearn.errors import InputError, did_you_mean
+
+_LONGEST = 100_000
+
+
+def constructors(module: ModuleType, base: type) -> dict[str, Any]:
+    """The concrete subclasses of `base` that a package offers, by name."""
+    members = {name: vars(module).get(name) for name in module.__all__}
+    return {
+        name: member
+        for name, member in members.items()
+        if isinstance(member, type) and issubclass(member, base) and not inspect.isabstract(member)
+    }
+
+
+def partly_built(text: str, known: Mapping[str, Callable[..., Any]]) -> "functools.partial[Any]":
+    """The named constructor with the arguments written so far. Case, hyphens and underscores do not matter."""
+    name, bracket, rest = text.strip().partition("(")
+    by_letters = {key.casefold(): constructor for key, constructor in known.items()}
+    if (letters := re.sub(r"[\W_]", "", name).casefold()) not in by_letters:
+        raise InputError(f"{name!r} is not known. {did_you_mean(name, known)}")
+    try:
+        call = ast.parse(f"f({rest[:_LONGEST]}" if bracket else "f()", mode="eval").body
+        if not isinstance(call, ast.Call):
+            raise ValueError
+        keywords = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+        return functools.partial(by_letters[letters], *map(ast.literal_eval, call.args), **keywords)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise InputError(
+            f"Cannot read {text[:200]!r}. Arguments must be numbers or lists, as in UCB(theta=1)."
+        ) from None
+
+
+def built(text: str, known: Mapping[str, Callable[..., Any]]) -> Any:
+    """The object that `text` describes."""
+    constructor = partly_built(text, known)
+    try:
+        inspect.signature(constructor).bind()
+    except (TypeError, ValueError):
+        names = ", ".join(inspect.signature(constructor.func).parameters) or "none"
+        raise InputError(f"{text!r} has the wrong arguments. It takes: {names}.") from None
+    return constructor()
+
+
+def numbers(option: str, text: str, separator: str = ",") -> list[float]:
+    try:
+        return [float(part) for part in text.split(separator)]
+    except ValueError:
+        raise InputError(f"{option} takes numbers separated by {separator!r}, not {text!r}.") from None

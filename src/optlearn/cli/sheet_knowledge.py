@@ -1,0 +1,58 @@
+"""Prior knowledge that the user put in their sheets."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from optlearn.cli.terminal import tell
+from optlearn.errors import InputError
+from optlearn.tables import Table, read_book, understand
+from optlearn.tables.names import find_column
+
+if TYPE_CHECKING:
+    from optlearn.beliefs.process import Knowledge
+
+
+def as_number(text: str | None) -> float | None:
+    """An option's value if it is a number rather than a column's name."""
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
+
+
+def knowledge_in(
+    table: Table, outcome: str, spread: float | None, related: Path | None
+) -> "Knowledge | None":
+    """The guess and spread columns, and the related campaign, if there are any."""
+    from optlearn.beliefs.process import Knowledge
+
+    columns = table.beside.filter(["guess", "spread"])
+    if columns.columns.empty and spread is None and related is None:
+        return None
+    if len(columns.columns) and len(columns) < len(table.candidates):
+        raise InputError(
+            "--guess needs a row for every candidate, so it cannot be used with --levels or --cross."
+        )
+    # A replicate's row may leave blank what another row of the same condition gives.
+    columns = columns.groupby(table.conditions[: len(columns)]).transform("mean")
+    for role, column in columns.items():
+        if column.isna().any():
+            raise InputError(
+                f"Row {column.isna().idxmax()} has no {role} in column {table.hints.beside[str(role)]!r}."
+            )
+    earlier = None
+    if related is not None:
+        hints = dataclasses.replace(
+            table.hints, factors=table.factors, ignore=(), levels={}, cross=False, sheet=None, beside={}
+        )
+        other = understand(read_book(related), outcome, hints)
+        for skipped in other.skipped:
+            if skipped.column:
+                tell(
+                    f"Warning: {related.name}: skipped row {skipped.row}, column {skipped.column!r}: {skipped.reason}."
+                )
+        earlier = other.results.rename(
+            columns={other.factors[find_column(name, other.factors)]: name for name in table.factors}
+        )
+    return Knowledge(columns.get("guess"), columns.get("spread", spread), related=earlier)
