@@ -91,7 +91,7 @@ def test_the_report_is_plain_narrow_text(sheet):
     result = run(path, "--maximize", "yield", "--batch", 2, charset="ascii")
     assert result.exit_code == 0
     assert "[bold]e[/x]" in result.stdout
-    assert "replicate" in result.stdout
+    assert "Replicate" in result.stdout
     assert "90% interval" in result.stdout
     assert all(line.isprintable() and len(line) <= 80 for line in result.stdout.split("\n"))
 

@@ -71,6 +71,10 @@ class Policy(ABC):
     ) -> Floats:
         """`score`, after checking the pairing. Without a history it is the first decision of an open horizon."""
         history = history_of(len(belief)) if history is None else history
+        if len(history.counts) != len(belief):
+            raise InputError(
+                f"The history has {len(history.counts)} alternatives and the belief {len(belief)}."
+            )
         policy = self.prepare(belief, Task(objective, history.horizon, history.discount))
         return policy.checked_score(belief, history, np.random.default_rng(rng))
 
@@ -135,7 +139,7 @@ class CompiledPolicy(Policy):
         # Numba's cache finds the tuple's class by its name, and cannot take an empty tuple.
         names = [field.name for field in dataclasses.fields(cls)] or ["nothing"]  # type: ignore[arg-type]
         fields: Any = collections.namedtuple(cls.__name__, names, module=cls.__module__)  # type: ignore[misc]
-        fields.__qualname__, fields.fill = f"{cls.__qualname__}.Fields", cls.fill
+        fields.__qualname__, fields.fill = f"{cls.__qualname__}.Fields", cls.fill  # type: ignore[attr-defined]
         cls.Fields = struct(fields)
 
     @abstractmethod

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optlearn.numerics.arrays import Floats
+from optlearn.numerics.arrays import Floats, whole
 from optlearn.numerics.compile import kernel, struct
 
 
@@ -77,5 +77,5 @@ def history_of(
     arrays = (*np.zeros((3, alternatives)), np.zeros((0, alternatives)))
     history = History(0, float(horizon), float(discount), -1, 0.0, *arrays, True).cleared()  # type: ignore[call-arg, arg-type]
     for x, result in results:
-        history = history.after(int(x), float(result))
+        history = history.after(whole("An alternative", x, 0, alternatives - 1), float(result))
     return history

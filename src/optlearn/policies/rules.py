@@ -23,6 +23,12 @@ class Rule(Policy):
     function: Callable[[Belief, History], int | ArrayLike]
     kind = "PFA"
 
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise InputError(
+                f"Rule takes a Python function of the belief and history, not {self.function!r}."
+            )
+
     def score(self, belief: Belief, history: History, rng: np.random.Generator) -> ArrayLike:
         answer = self.function(belief, history)
         if np.ndim(answer):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from optlearn.beliefs import Belief
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import whole
-from optlearn.numerics.threads import core_count
+from optlearn.numerics.threads import core_count, in_background
 from optlearn.policies import Policy
 from optlearn.policies.base import Objective, Task
 from optlearn.progress import progress_bar
@@ -95,16 +94,14 @@ def _run(simulator: Simulator, replications: int, threads: int, advance: Callabl
         return simulator.run(first, min(size, replications - first))
 
     simulator.run(0, 0)  # compiles here, where Ctrl-C is heard
-    tallies = []
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            # Interpreted code gains nothing from threads. Compiled code needs one, to leave this one listening.
-            for tally in (pool.map if simulator.compiled else map)(batch, range(0, replications, size)):
-                tallies.append(tally)
-                advance(len(tally.regret))
-        except BaseException:
-            simulator.plan.stop[0] = 1
-            pool.shutdown(cancel_futures=True)
-            raise
+    firsts, tallies = range(0, replications, size), []
+    # Interpreted code gains nothing from threads. Compiled code needs one, to leave this one listening.
+    for tally in (
+        in_background(batch, firsts, threads, simulator.plan.stop)
+        if simulator.compiled
+        else map(batch, firsts)
+    ):
+        tallies.append(tally)
+        advance(len(tally.regret))
     regret, reward, correct, curve, squares = zip(*tallies, strict=True)
     return Tally(*map(np.concatenate, (regret, reward, correct)), np.sum(curve, 0), np.sum(squares, 0))  # type: ignore[call-arg]

@@ -53,7 +53,9 @@ class Fit(NamedTuple):
         evidence, rows = Evidence.pooled(points, values, stated)
 
         prior = hyperprior(
-            inputs.numeric, None if noise is None else units.standard_variance(noise), len(related) > 0
+            inputs.numeric,
+            None if noise is None else units.standard_variance(noise),
+            len(related) > 0 and len(own) > 2,
         )
         # Results that are all alike say nothing of scale: fitting them would only shrink every variance.
         if units.varied and len(values) > 1:

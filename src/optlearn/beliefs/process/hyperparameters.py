@@ -76,7 +76,7 @@ def hyperprior(numeric: Bools, noise_variance: float | None, related: bool) -> P
         (OWN, T["own"], T["own_s"]),
         (JOINT, T["joint"], T["joint_s"]),
         (LEVEL, T["level"], 0.0),
-        (RELATED, 4.0, 2.0 * related),
+        (RELATED, 6.0, 2.0 * related),
         (main, T["main"] / max(d, 1), T["main_s"]),
         (share, np.exp(np.where(numeric, T["nshare"], T["share"])) * min(1, 5 / max(d, 1)), T["share_s"]),
         (rate, math.sqrt(5) / T["length"], T["length_s"] * numeric),

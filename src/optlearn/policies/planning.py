@@ -1,0 +1,115 @@
+"""Policies that build a plan for the problem at hand: a table, a solved program or a model to search.
+
+A simulation starts from the belief that was prepared, and plans once. A study asks from wherever it has got
+to, so a plan is built only when it is needed, and preparing costs nothing.
+"""
+
+import dataclasses
+import functools
+import math
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.compiled import CompiledBelief, State
+from optlearn.beliefs.view import View
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats
+from optlearn.numerics.compile import kernel
+from optlearn.numerics.random import Stream, stream_from
+from optlearn.policies.base import CompiledPolicy, Policy, Task
+from optlearn.policies.history import History
+
+
+@kernel
+def pulls_left(history: History) -> float:
+    """The decisions that remain, counting this one. Past the horizon, each is treated as the last."""
+    return max(history.horizon - history.step, 1.0)
+
+
+class PlanningPolicy(Policy):
+    """A frozen dataclass whose `plan` is a struct with a `fill` kernel, as a `CompiledPolicy`'s fields are."""
+
+    cumulative_only: ClassVar[bool] = False
+
+    @abstractmethod
+    def plan(self, belief: Belief, task: Task) -> Any:
+        """The struct that decides in a run from `belief`. Its `rows` are the memory that it uses."""
+
+    def check(self, belief: Belief, task: Task) -> None:
+        """Refuse a pairing that cannot work."""
+
+    def compiles(self, belief: Belief) -> bool:
+        return isinstance(belief, CompiledBelief)
+
+    def decide(self, run: "Prepared", history: History, rng: np.random.Generator) -> Floats:
+        """The scores for one decision at `run.belief`."""
+        return run.follow(run.packed, history, rng)
+
+    def prepare(self, belief: Belief, task: Task) -> "Prepared":
+        super().prepare(belief, task)
+        if self.cumulative_only and task.objective != "cumulative":
+            raise InputError(f"{type(self).__name__} is for objective='cumulative', not {task.objective!r}.")
+        self.check(belief, task)
+        return (CompiledPrepared if self.compiles(belief) else Prepared)(self, belief, task)
+
+    def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
+        return self.scores(belief, history, "cumulative", rng)
+
+    def require_horizon(self, task: Task, otherwise: str) -> None:
+        if task.horizon == math.inf:
+            raise InputError(f"{type(self).__name__} needs a horizon (a study's `budget`). {otherwise}")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Prepared(Policy):
+    """A planning policy, with the belief and task that it was prepared for."""
+
+    policy: PlanningPolicy
+    belief: Belief
+    task: Task
+
+    def __post_init__(self) -> None:
+        for name in ("kind", "needs", "scores_rewards"):
+            object.__setattr__(self, name, getattr(self.policy, name))
+
+    @functools.cached_property
+    def packed(self) -> Any:
+        return self.policy.plan(self.belief, self.task)
+
+    def prepare(self, belief: Belief, task: Task) -> Policy:
+        return self if belief is self.belief and task == self.task else self.policy.prepare(belief, task)
+
+    def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
+        task = Task(self.task.objective, history.horizon, history.discount)
+        return self.policy.decide(self.prepare(belief, task), history, rng)  # type: ignore[arg-type]
+
+    def follow(self, plan: Any, history: History, rng: np.random.Generator) -> Floats:
+        """The scores that `plan` gives at this belief."""
+        scores = np.empty(len(self.belief))
+        history = history._replace(memory=np.zeros((plan.rows, len(scores))))
+        with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
+            plan.fill(View(self.belief), history, stream_from(rng), scores)
+        return scores
+
+    def __repr__(self) -> str:
+        return repr(self.policy)
+
+
+class CompiledPrepared(Prepared, CompiledPolicy):
+    """The same, where the plan runs as machine code."""
+
+    __repr__ = Prepared.__repr__
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        self.packed.fill(belief, history, rng, scores)
+
+    def memory_rows(self, alternatives: int) -> int:
+        return int(self.packed.rows)
+
+    def follow(self, plan: Any, history: History, rng: np.random.Generator) -> Floats:
+        run = dataclasses.replace(self)
+        vars(run)["packed"] = plan
+        return CompiledPolicy.score(run, self.belief, history, rng)

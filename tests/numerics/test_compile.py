@@ -1,0 +1,54 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import optlearn
+
+SCRIPT = "import optlearn as ol; print(ol.knowledge_gradient(ol.beliefs.Normal([0, 0], 1, 0))[0])"
+
+
+@pytest.fixture
+def install(tmp_path):
+    shutil.copytree(
+        Path(optlearn.__file__).parent, tmp_path / "optlearn", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    return tmp_path
+
+
+def run(install, script=SCRIPT, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(
+        command, cwd=install, env=inherited | environment, capture_output=True, text=True, check=True
+    )
+    return done.stdout.strip(), "compiling" in done.stderr
+
+
+def test_a_second_process_hits_the_cache_and_an_edit_elsewhere_misses_it(install):
+    value, compiling = run(install)
+    assert (float(value), compiling) == (pytest.approx(0.39894228), True)
+    assert run(install) == (value, False)
+    kernel = install / "optlearn/numerics/normal.py"
+    kernel.write_text(kernel.read_text().replace("math.log(spread) +", "math.log(2 * spread) +"))
+    edited, compiling = run(install)
+    assert (float(edited), compiling) == (pytest.approx(2 * float(value)), True)
+
+
+def test_an_install_with_nowhere_to_cache_still_works(install):
+    for package in (install / "optlearn").rglob("__init__.py"):
+        (package.parent / "__pycache__").touch()  # a file in the way stops even root
+    blocked = str(install / "optlearn/__pycache__/cache")
+    value, _ = run(install, HOME=blocked, XDG_CACHE_HOME=blocked)
+    assert float(value) == pytest.approx(0.39894228)
+    assert not list(install.rglob("*.nbi"))
+
+
+def test_importing_and_help_load_nothing_heavy(install):
+    script = (
+        "import sys, optlearn, optlearn.cli; print({'numpy', 'pandas', 'numba', 'scipy'} & set(sys.modules))"
+    )
+    assert run(install, script)[0] == "set()"
