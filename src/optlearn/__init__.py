@@ -17,11 +17,16 @@ if TYPE_CHECKING:
     from optlearn.beliefs.gradient import knowledge_gradient as knowledge_gradient
     from optlearn.beliefs.gradient import monte_carlo_knowledge_gradient as monte_carlo_knowledge_gradient
     from optlearn.beliefs.process import Knowledge as Knowledge
+    from optlearn.optimal import decision_tree as decision_tree
+    from optlearn.optimal import gittins_index as gittins_index
+    from optlearn.optimal import optimal_value as optimal_value
+    from optlearn.optimal import solve_bandit as solve_bandit
     from optlearn.simulation import Measured as Measured
     from optlearn.simulation import Problem as Problem
     from optlearn.simulation import Uniform as Uniform
     from optlearn.simulation import backtest as backtest
     from optlearn.simulation import compare as compare
+    from optlearn.simulation import evaluate_exactly as evaluate_exactly
     from optlearn.simulation import problem as problem
     from optlearn.simulation import tune as tune
     from optlearn.study import Study as Study
@@ -43,6 +48,11 @@ _HOMES = {
     "Uniform": "simulation",
     "compare": "simulation",
     "problem": "simulation",
+    "evaluate_exactly": "simulation",
+    "decision_tree": "optimal",
+    "gittins_index": "optimal",
+    "optimal_value": "optimal",
+    "solve_bandit": "optimal",
 }
 
 

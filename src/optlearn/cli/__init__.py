@@ -4,6 +4,8 @@ import typer
 
 from optlearn.cli.backtest import backtest
 from optlearn.cli.compare import compare, tune
+from optlearn.cli.gittins import gittins
+from optlearn.cli.optimal import optimal, tree
 from optlearn.cli.suggest import suggest
 from optlearn.cli.terminal import explaining_errors
 
@@ -25,6 +27,9 @@ app.command()(explaining_errors(suggest))
 app.command()(explaining_errors(backtest))
 app.command()(explaining_errors(compare))
 app.command()(explaining_errors(tune))
+app.command()(explaining_errors(gittins))
+app.command()(explaining_errors(optimal))
+app.command()(explaining_errors(tree))
 
 
 def main() -> None:

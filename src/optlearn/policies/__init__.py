@@ -5,6 +5,7 @@ from optlearn.policies.auto import Auto
 from optlearn.policies.base import Policy
 from optlearn.policies.bounds import KLUCB, UCB, BayesUCB, IntervalEstimation, SigmaUCB
 from optlearn.policies.break_even import AnytimeKG, HorizonKG
+from optlearn.policies.gittins import ChickGans, FiniteHorizonGittins, Gittins
 from optlearn.policies.gradient import ExpectedImprovement, FarsightedKG, KGStar, KnowledgeGradient
 from optlearn.policies.heuristics import (
     Boltzmann,
@@ -15,8 +16,13 @@ from optlearn.policies.heuristics import (
 )
 from optlearn.policies.history import History, history_of
 from optlearn.policies.online import ORKG, OnlineKG
+from optlearn.policies.optimal import Optimal
+from optlearn.policies.rolling import RollingHorizon
 from optlearn.policies.rules import Affine, LookupTable, Rule
 from optlearn.policies.sampling import InformationDirected, Thompson, TopTwoThompson
+from optlearn.policies.tree_search import MonteCarloTreeSearch, TreeSearch
+from optlearn.policies.two_stage import RobustTwoStage, TwoStage
+from optlearn.policies.value_function import ApproximateValue
 
 __all__ = [
     "KLUCB",
@@ -25,12 +31,16 @@ __all__ = [
     "UCB",
     "Affine",
     "AnytimeKG",
+    "ApproximateValue",
     "Auto",
     "BayesUCB",
     "Boltzmann",
+    "ChickGans",
     "EpsilonGreedy",
     "ExpectedImprovement",
     "FarsightedKG",
+    "FiniteHorizonGittins",
+    "Gittins",
     "History",
     "HorizonKG",
     "InformationDirected",
@@ -38,15 +48,21 @@ __all__ = [
     "KGStar",
     "KnowledgeGradient",
     "LookupTable",
+    "MonteCarloTreeSearch",
     "OnlineKG",
+    "Optimal",
     "Policy",
     "PureExploitation",
     "PureExploration",
+    "RobustTwoStage",
+    "RollingHorizon",
     "RoundRobin",
     "Rule",
     "SigmaUCB",
     "SuccessiveRejects",
     "Thompson",
     "TopTwoThompson",
+    "TreeSearch",
+    "TwoStage",
     "history_of",
 ]

@@ -77,21 +77,13 @@ class _NormalModel(NamedTuple):
 
 
 @struct
-class _CorrelatedModel(NamedTuple):
-    copy_rows: int
-    branches: int
-    nodes: Floats
-    masses: Floats
-
+class _CorrelatedModel(_NormalModel):
     def copy_at(self, belief: Any, memory: Floats, slot: int) -> State:
         own = memory[self.copy_rows * slot : self.copy_rows * (slot + 1)]
         order = own[2].view(np.int64)
         return CorrelatedState(
             own[0], own[1], belief.noise, own[3:], own[:0], order, belief.stacks, belief.work
-        )  # type: ignore[return-value]
-
-    outcome = _NormalModel.outcome
-    imagine = _NormalModel.imagine
+        )
 
 
 class _Supposed(View):
@@ -126,15 +118,18 @@ class _PreviewModel:
 
 
 @functools.cache
-def _gauss_hermite(count: int) -> tuple[Floats, Floats]:
-    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
-    return nodes, weights / weights.sum()
+def _normal_nodes(count: int) -> tuple[Floats, Floats]:
+    """Evenly spaced, with unit variance. Values have kinks, on which Gauss-Hermite nodes do worse."""
+    nodes = np.linspace(-1, 1, count) * 1.3 * math.sqrt(2 * math.log(count))
+    masses = np.exp(-0.5 * nodes**2)
+    masses /= masses.sum()
+    return nodes / math.sqrt(masses @ nodes**2), masses
 
 
 def representative_results(preview: Preview, most: int) -> tuple[Floats, Floats]:
-    """At most `most` results and their chances: all there are, quadrature nodes, or one from each quantile."""
+    """At most `most` results and their chances: all there are, quadrature nodes, or one per quantile."""
     if isinstance(preview, Lines):
-        nodes, chances = _gauss_hermite(most)
+        nodes, chances = _normal_nodes(most)
         return preview.result_mean + preview.result_sd * nodes, chances
     possible = preview.probabilities > 0
     results, chances = preview.results[possible], preview.probabilities[possible]
@@ -159,5 +154,5 @@ def model_of(belief: Belief, branches: int) -> Model:
     if isinstance(belief, BetaBernoulli):
         return _BernoulliModel()
     if isinstance(belief, Normal):
-        return _NormalModel(3, branches, *_gauss_hermite(branches))
-    return _CorrelatedModel(3 + len(belief), branches, *_gauss_hermite(branches))  # type: ignore[return-value]
+        return _NormalModel(3, branches, *_normal_nodes(branches))
+    return _CorrelatedModel(3 + len(belief), branches, *_normal_nodes(branches))

@@ -30,7 +30,7 @@ def pulls_left(history: History) -> float:
 
 
 class PlanningPolicy(Policy):
-    """A frozen dataclass whose `plan` is a struct with a `fill` kernel, as a `CompiledPolicy`'s fields are."""
+    """A frozen dataclass whose `plan` is a struct with a `fill` kernel, like a `CompiledPolicy`'s fields."""
 
     cumulative_only: ClassVar[bool] = False
 

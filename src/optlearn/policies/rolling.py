@@ -14,11 +14,10 @@ from optlearn.numerics.compile import kernel, struct
 from optlearn.numerics.random import Stream
 from optlearn.policies.base import Objective, Task
 from optlearn.policies.history import History, history_of
-from optlearn.policies.lookahead import LookaheadPolicy, stakes
+from optlearn.policies.lookahead import LookaheadPolicy, effective_horizon, stakes
 from optlearn.policies.planning import pulls_left
 
 _COUNTS, _GAINS, _RATES, _ROWS = range(4)
-_DISCOUNTED_SPAN = 3.0  # an open, discounted run is planned until all but e^-3 of its worth has passed
 
 
 class _Draft(NamedTuple):
@@ -62,7 +61,7 @@ def _best_addition(belief: State, history: History, draft: _Draft, x: int) -> tu
 
 @kernel
 def _allocate(belief: State, history: History, cumulative: bool, budget: float) -> float:
-    """Fill the memory with the plan, adding the best run of results while one pays. Gives the results used."""
+    """Plan into the memory, adding the best run of results while one pays. Gives the results used."""
     counts, gains, rates = history.memory[_COUNTS], history.memory[_GAINS], history.memory[_RATES]
     counts[:], gains[:], rates[:] = 0.0, 0.0, math.inf
     log_unit = 0.0 if cumulative else -math.inf  # a final choice's gains may all underflow
@@ -88,32 +87,18 @@ class _Replanning(NamedTuple):
     rows: int = _ROWS
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        copy_into(scores, belief.mean)
-        if len(scores) == 1 or not _allocate(
-            belief, history, self.cumulative, min(self.window, pulls_left(history))
-        ):
-            return
-        for x in range(len(scores)):
-            count = history.memory[_COUNTS, x]
-            price, future = stakes(history, self.cumulative, 0.0, count)
-            gain = future * history.memory[_GAINS, x] - price * (top_two(belief.mean)[1] - belief.mean[x])
-            scores[x] = gain / count if count else -math.inf
-            if MODE == 1:
-                scores[x] = count
-
-
-import os
-
-MODE = int(os.environ.get("MODE", 0))
+        budget = min(self.window, pulls_left(history))
+        planned = len(scores) > 1 and _allocate(belief, history, self.cumulative, budget) > 0
+        copy_into(scores, history.memory[_COUNTS] if planned else belief.mean)
 
 
 @dataclass(frozen=True)
 class RollingHorizon(LookaheadPolicy):
-    """Shares out up to `window` experiments, by default all that remain, as if no result would change the plan.
+    """Shares out up to `window` experiments, by default all that remain, as if no result would change that.
 
         max_n  future(sum n) sum_x KG_x(n_x) - sum_x n_x gap_x
 
-    Under final reward the future is 1 and gaps cost nothing. The share that gains most per result goes first.
+    Under final reward the future is 1 and gaps cost nothing. The largest share goes first.
     """
 
     window: int | None = None
@@ -131,13 +116,14 @@ class RollingHorizon(LookaheadPolicy):
             self.require_horizon(task, "A window will do instead.")
 
     def plan(self, belief: Belief, task: Task) -> _Replanning:
-        span = math.ceil(_DISCOUNTED_SPAN / (1 - task.discount)) if task.discount < 1 else math.inf
-        return _Replanning(task.objective == "cumulative", float(self.window or span))
+        return _Replanning(
+            task.objective == "cumulative", float(self.window or effective_horizon(task.discount))
+        )
 
     def allocation(
         self, belief: Belief, budget: int, objective: Objective = "final", discount: float = 1.0
     ) -> Ints:
-        """The plan itself: experiments per alternative. What it leaves over goes to whichever then looks best."""
+        """The plan itself: experiments per alternative. The rest go to whichever then looks best."""
         task = Task.checked(objective, budget, discount)
         plan = self.prepare(belief, task).packed
         history = history_of(len(belief), (), task.horizon, discount)._replace(

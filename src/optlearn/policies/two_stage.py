@@ -69,7 +69,7 @@ class _Sampled(NamedTuple):
 class TwoStage(LookaheadPolicy):
     """The first stage with the highest average gain per experiment over `scenarios` drawn runs of results.
 
-    max_n (future(n) E[best mean after n results of x - best mean now] - n gap_x)/n,  n = 1, 2, 4 ... `repeats`
+    max_n (future(n) E[best mean after n of x - best mean now] - n gap_x)/n,  n = 1, 2, 4, ..., repeats
     """
 
     scenarios: int = 50

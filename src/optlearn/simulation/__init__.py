@@ -3,6 +3,7 @@
 from optlearn.simulation.backtest import backtest
 from optlearn.simulation.compare import compare
 from optlearn.simulation.comparison import Comparison
+from optlearn.simulation.exact import Evaluation, evaluate_exactly
 from optlearn.simulation.problems import PROBLEMS, Problem, problem
 from optlearn.simulation.tune import Tuning, tune
 from optlearn.simulation.worlds import Measured, Uniform
@@ -10,12 +11,14 @@ from optlearn.simulation.worlds import Measured, Uniform
 __all__ = [
     "PROBLEMS",
     "Comparison",
+    "Evaluation",
     "Measured",
     "Problem",
     "Tuning",
     "Uniform",
     "backtest",
     "compare",
+    "evaluate_exactly",
     "problem",
     "tune",
 ]

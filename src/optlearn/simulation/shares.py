@@ -37,7 +37,7 @@ class _Scored(NamedTuple):
 
 @struct
 class _Drawn(NamedTuple):
-    """The winner of a drawn truth with probability `keep`, else the other arm. The first wins with chance `ahead`."""
+    """With chance `keep` a drawn truth's winner (the first arm, with chance `ahead`), else the other."""
 
     keep: float
 
@@ -70,7 +70,7 @@ class _Softened(NamedTuple):
 
 
 class OwnShare:
-    """A user's policy. If it is randomised it needs a method `chances(belief, history)`, giving one per arm."""
+    """A user's policy. A randomised one needs a method `chances(belief, history)`, giving one per arm."""
 
     def __init__(self, policy: Policy) -> None:
         self.policy, self.generator = policy, np.random.default_rng(0)

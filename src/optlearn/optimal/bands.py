@@ -1,0 +1,179 @@
+"""One step of the two-armed program, on the states where learning is still worth something.
+
+It solves for W, what the optimal policy adds to keeping to the arm that looks best now:
+
+    W = max_x (future KG_x - price gap_x + gamma E[W after pulling x])
+
+A layer holds the states after n pulls. Its block b has b pulls of the second arm; the block's line j has j
+successes among them, and runs along the first arm's successes. W falls off like a normal tail on both sides
+of where the two means cross, so a line keeps only the band in which W is above rounding error.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optlearn.numerics.arrays import Floats, Ints
+from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled, kernel
+from optlearn.optimal.bandit import TIE, Arms
+
+NEGLIGIBLE = 1e-15  # dropping this much a step costs the value about as much as rounding it does
+LANES = 8  # lines are padded to whole vectors, since a scalar remainder would cost more than the rest
+
+Switches = NDArray[np.uint16]
+
+
+class Layer(NamedTuple):
+    """Line k's band is its states `low[k]` up to `high[k]`, stored from `values[start[k]]`.
+
+    The second arm leads in every state below a band, and the first in every state above it.
+    """
+
+    values: Floats
+    start: Ints
+    low: NDArray[np.int32]
+    high: NDArray[np.int32]
+
+
+class Step(NamedTuple):
+    pulls: int
+    price: float  # 1 where a pull's own reward counts, else 0
+    later: float  # the future: how many times over the best mean after this pull is earned
+    discount: float
+
+
+@kernel
+def first_line(block: int) -> int:
+    return block * (block + 1) // 2
+
+
+@kernel
+def _band(layer: Layer, line: int, origin: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """A band's start and width, and how far into it state `origin` is. Unsigned: one test bounds a read."""
+    low = layer.low[line]
+    return np.uint64(layer.start[line]), np.uint64(layer.high[line] - low), np.uint64(origin - low)
+
+
+@kernel
+def _read(values: Floats, band: tuple[np.uint64, np.uint64, np.uint64], ahead: np.uint64) -> float:
+    start, width, offset = band
+    return values[start + offset + ahead] if offset + ahead < width else 0.0
+
+
+@kernel
+def _span(later: Layer, block: int, successes: int, length: int) -> tuple[int, int]:
+    """The first state of a line that one pull can bring into a band, and the padded count of such states."""
+    line, failed = first_line(block) + successes, first_line(block + 1) + successes
+    low = max(min(later.low[line] - 1, later.low[failed], later.low[failed + 1]), 0)
+    high = min(max(later.high[line], later.high[failed], later.high[failed + 1]), length)
+    return low, (high - low + LANES - 1) & -LANES
+
+
+@kernel
+def _touch(layer: Layer, block: int) -> float:
+    """Read a block into the cache. The bounded reads that follow do not set off hardware prefetching."""
+    total = 0.0
+    for at in range(layer.start[first_line(block)], layer.start[first_line(block + 1) - 1], LANES):
+        total += layer.values[np.uint64(at)]
+    return total
+
+
+@compiled(**NO_ALLOCATION)
+def end_layer(arms: Arms, pulls: int, blocks: int, layer: Layer) -> None:
+    """Nothing is left to learn: every band is empty, and lies where the means cross."""
+    for block in range(blocks):
+        total = arms.alpha[0] + arms.beta[0] + (pulls - block)
+        for j in range(block + 1):
+            rival = (arms.alpha[1] + j) / (arms.alpha[1] + arms.beta[1] + block)
+            crossing = min(max(np.ceil(rival * total - arms.alpha[0]), 0.0), pulls - block + 1.0)
+            line = first_line(block) + j
+            layer.low[line] = layer.high[line] = int(crossing)
+            layer.start[line] = 0
+
+
+@compiled(**NO_ALLOCATION)
+def lay_out(later: Layer, pulls: int, edges: Ints) -> None:
+    """Where each block of the layer before `later` will start, and where the last will end."""
+    edges[0] = 0
+    for block in range(len(edges) - 1):
+        size = 0
+        for j in range(block + 1):
+            size += _span(later, block, j, pulls - block + 1)[1]
+        edges[block + 1] = edges[block] + size
+
+
+@compiled(**NO_ALLOCATION, **VECTORISE)
+def solve_blocks(
+    arms: Arms,
+    step: Step,
+    later: Layer,
+    layer: Layer,
+    edges: Ints,
+    blocks: tuple[int, int],
+    means: Floats,
+    switches: Switches,
+) -> None:
+    """Fill these blocks, and `switches` unless it is empty: see `two_arms.Thresholds`. `means` is scratch."""
+    ahead, values = later.values, layer.values
+    for block in range(*blocks):
+        length, position = step.pulls - block + 1, edges[block]
+        total = arms.alpha[0] + arms.beta[0] + (length - 1)
+        rival_total = arms.alpha[1] + arms.beta[1] + block
+        means[-1] = _touch(later, block + 1)
+        for i in range(length + LANES):  # the padding's mean of 1 gives it a W of 0
+            means[i] = (arms.alpha[0] + i) / total if i < length else 1.0
+        move = 1 / (total + 1)
+        for j in range(block + 1):
+            line, failed = first_line(block) + j, first_line(block + 1) + j
+            low, width = _span(later, block, j, length)
+            own = _band(later, line, low)
+            loses, wins = _band(later, failed, low), _band(later, failed + 1, low)
+            rival = (arms.alpha[1] + j) / rival_total
+            rival_move = rival / (rival_total + 1)
+            tally = 0  # three counts of 20 bits, since each sum across a vector costs as much as its work
+            for index in range(width):
+                k = np.uint64(index)
+                mean = means[np.uint64(low) + k]
+                lead = mean - rival
+                surplus = lead if lead > 0.0 else 0.0
+                gain = mean * (lead + (1 - mean) * move) - surplus
+                down, up = _read(ahead, own, k), _read(ahead, own, k + np.uint64(1))
+                first = step.discount * (down + mean * (up - down)) + step.price * (lead - surplus)
+                first += step.later * (gain if gain > 0.0 else 0.0)
+                gain = (1 - rival) * (lead + rival_move) - surplus
+                down, up = _read(ahead, loses, k), _read(ahead, wins, k)
+                second = step.discount * (down + rival * (up - down)) - step.price * surplus
+                second += step.later * (gain if gain > 0.0 else 0.0)
+                best = first if first > second else second
+                values[np.uint64(position) + k] = best
+                tally += (1 if lead < 0.0 else 1 << 20) if best < NEGLIGIBLE else 0
+                tally += (2 << 40) if first - second < -TIE else (1 << 40) if first - second <= TIE else 0
+            below, above = tally & 0xFFFFF, (tally >> 20) & 0xFFFFF
+            layer.start[line], layer.low[line] = position + below, low + below
+            layer.high[line] = low + width - above
+            if len(switches):
+                switches[line] = 2 * low + (tally >> 40)
+            position += width
+
+
+@compiled(**NO_ALLOCATION)
+def mirror_block(layer: Layer, block: int, position: int) -> None:
+    """Under equal priors, the block just past the middle of an odd layer is the one before it, transposed."""
+    source, low, high = first_line(block - 1), 0, 0
+    for j in range(block + 1):
+        while low < block and layer.high[source + low] <= j:
+            low += 1
+        while high < block and (high < low or layer.low[source + high] <= j):
+            high += 1
+        line = first_line(block) + j
+        layer.start[line], layer.low[line], layer.high[line] = position, low, high
+        for i in range(low, high):
+            layer.values[position] = _read(layer.values, _band(layer, source + i, j), np.uint64(0))
+            position += 1
+
+
+@compiled(**NO_ALLOCATION)
+def learning_value(layer: Layer, line: int, successes: int) -> float:
+    """W in one state."""
+    return _read(layer.values, _band(layer, line, successes), np.uint64(0))

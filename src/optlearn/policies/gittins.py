@@ -1,0 +1,136 @@
+"""Policies that choose the highest Gittins index, or an approximation to it."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.compiled import State
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats, number, positive
+from optlearn.numerics.compile import struct
+from optlearn.numerics.random import Stream
+from optlearn.optimal.bandit import worth
+from optlearn.optimal.gittins import (
+    MAX_DISCOUNT,
+    chick_gans_bonus,
+    gittins_index,
+    outlook_of,
+    require_indexable,
+)
+from optlearn.optimal.index_table import IndexTable, bonus_line, index_table
+from optlearn.policies.base import CompiledPolicy, Policy, Task
+from optlearn.policies.history import History
+from optlearn.policies.planning import PlanningPolicy, Prepared, pulls_left
+
+
+@struct
+class _Lookup(NamedTuple):
+    """An alternative's bonus is looked up again only when it has been measured, or its line has run out."""
+
+    table: IndexTable
+    finite: bool
+    rows: int = 4
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        stamps, floors = history.memory[0], history.memory[1]
+        intercepts, slopes = history.memory[2], history.memory[3]
+        left = pulls_left(history) if self.finite else math.inf
+        root = math.sqrt(worth(left, self.table.discount)) if self.finite else 0.0
+        for x in range(len(scores)):
+            if stamps[x] != history.counts[x] + 1 or left <= floors[x]:
+                stamps[x] = history.counts[x] + 1
+                intercepts[x], slopes[x], floors[x] = bonus_line(
+                    self.table, x, history.counts[x], left, belief.mean[x], belief.sd[x]
+                )
+            scores[x] = belief.mean[x] + (intercepts[x] + slopes[x] * root)
+
+
+def _discount_for(name: str, discount: float | None, task: Task) -> float:
+    """The policy's own discount, else the task's, else that of a run lasting `horizon` on average."""
+    if discount is None and task.discount == 1 and task.horizon == math.inf:
+        raise InputError(f"{name} needs a discount or a horizon. AnytimeKG needs neither.")
+    if discount is None:
+        return task.discount if task.discount < 1 else min(1 - 1 / task.horizon, MAX_DISCOUNT)
+    return discount
+
+
+@dataclass(frozen=True)
+class Gittins(PlanningPolicy):
+    """The highest Gittins index: optimal for independent arms under a discount that runs for ever.
+
+    `discount` defaults to the task's, or to 1 - 1/horizon where the task has none.
+    """
+
+    discount: float | None = None
+    kind = "VFA"
+    needs = ("independent",)
+    scores_rewards = cumulative_only = True
+
+    def __post_init__(self) -> None:
+        if self.discount is not None:
+            number("discount", self.discount, 0, MAX_DISCOUNT)
+
+    def check(self, belief: Belief, task: Task) -> None:
+        require_indexable(belief)
+        outlook_of(_discount_for("Gittins", self.discount, task), math.inf)
+
+    def plan(self, belief: Belief, task: Task) -> _Lookup:
+        outlook = outlook_of(_discount_for("Gittins", self.discount, task), math.inf)
+        return _Lookup(index_table(belief, outlook, task.horizon), False)
+
+    def decide(self, run: Prepared, history: History, rng: np.random.Generator) -> Floats:
+        return gittins_index(run.belief, _discount_for("Gittins", self.discount, run.task))
+
+
+@dataclass(frozen=True)
+class FiniteHorizonGittins(PlanningPolicy):
+    """The highest Gittins index over the pulls that remain. Not optimal, but very close to it."""
+
+    kind = "VFA"
+    needs = ("independent",)
+    scores_rewards = cumulative_only = True
+
+    def check(self, belief: Belief, task: Task) -> None:
+        require_indexable(belief)
+        self.require_horizon(task, "Gittins needs only a discount.")
+        outlook_of(task.discount, task.horizon)
+
+    def plan(self, belief: Belief, task: Task) -> _Lookup:
+        return _Lookup(index_table(belief, outlook_of(task.discount, task.horizon), task.horizon), True)
+
+    def decide(self, run: Prepared, history: History, rng: np.random.Generator) -> Floats:
+        return gittins_index(run.belief, history.discount, int(pulls_left(history)))
+
+
+class ChickGans(CompiledPolicy):
+    """Chick and Gans's closed-form approximation to the normal Gittins index. Its bonus is too high.
+
+    `discount` defaults as it does for `Gittins`.
+    """
+
+    discount: float | None = None
+    kind = "CFA"
+    needs = ("sd", "gaussian")
+    scores_rewards = True
+
+    def __post_init__(self) -> None:
+        if self.discount is not None:
+            number("discount", positive("discount", self.discount), 0, 1 - 1e-12)
+
+    def prepare(self, belief: Belief, task: Task) -> Policy:
+        super().prepare(belief, task)
+        return ChickGans(max(_discount_for("ChickGans", self.discount, task), 1e-300))
+
+    def memory_rows(self, alternatives: int) -> int:
+        return 2
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        sds, bonuses = history.memory[0], history.memory[1]
+        for x in range(len(scores)):
+            if sds[x] != belief.sd[x]:
+                sds[x] = belief.sd[x]
+                bonuses[x] = chick_gans_bonus(sds[x] ** 2, belief.noise_sd(x) ** 2, self.discount)  # type: ignore[arg-type]
+            scores[x] = belief.mean[x] + bonuses[x]
