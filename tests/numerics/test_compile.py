@@ -33,7 +33,7 @@ def test_a_second_process_hits_the_cache_and_an_edit_elsewhere_misses_it(install
     assert (float(value), compiling) == (pytest.approx(0.39894228), True)
     assert run(install) == (value, False)
     kernel = install / "optlearn/numerics/normal.py"
-    kernel.write_text(kernel.read_text().replace("math.log(spread) +", "math.log(2 * spread) +"))
+    kernel.write_text(kernel.read_text().replace("math.log(spread *", "math.log(2 * spread *"))
     edited, compiling = run(install)
     assert (float(edited), compiling) == (pytest.approx(2 * float(value)), True)
 

@@ -8,7 +8,7 @@ from scipy import integrate, stats
 from optlearn.numerics import normal, special
 
 
-@pytest.mark.parametrize("z", [-30, -2, 0, 0.3, 5, 11.99, 12, 12.01, 40, 1e3, 1e8])
+@pytest.mark.parametrize("z", [-30, -2, 0, 0.3, 2.3359, 5, 9.0078, 11.99, 12, 12.01, 39.9, 40, 1e3, 1e8])
 def test_log_loss_matches_high_precision(z):
     with mpmath.workdps(80):
         expected = mpmath.log(mpmath.npdf(z) - z * mpmath.ncdf(-z))

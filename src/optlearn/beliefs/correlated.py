@@ -165,8 +165,12 @@ class CorrelatedNormal(CompiledBelief[CorrelatedState]):
         scales = surprise_scales(state.sd**2, state.noise**2 / repeats)
         return log_heights(state.mean, state.covariance, reach * scales)
 
-    def __neg__(self) -> "CorrelatedNormal":
-        return self.unchecked(-self.mean, self._state.covariance, self.noise_variance)
+    def centred_on(self, mean: Floats) -> Self:
+        """The belief with other means and the same covariance, which is shared, not copied."""
+        return self.unchecked(mean, self._state.covariance, self.noise_variance)
+
+    def __neg__(self) -> Self:
+        return self.centred_on(-self.mean)
 
 
 @compiled()

@@ -14,7 +14,7 @@ import numpy as np
 
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, compiled, kernel
-from optlearn.numerics.normal import FAR_TAIL, log_add, log_gain, loss
+from optlearn.numerics.normal import FAR_TAIL, log_add, log_gain, near_loss
 from optlearn.numerics.threads import in_parallel
 
 _CACHE_LINE = 8  # floats
@@ -22,20 +22,23 @@ _ENTRIES_PER_THREAD = 500_000
 
 
 @kernel
-def _crossing(a: Floats, b: Floats, upper: int, lower: int) -> float:
-    """How far from z = 0 the line with the lower intercept overtakes the other."""
-    return (a[upper] - a[lower]) / abs(b[lower] - b[upper])  # type: ignore[no-any-return]
+def _step(a: Floats, b: Floats, upper: int, lower: int) -> tuple[float, float]:
+    """The drop in intercept and the change in slope from one line to the next; they cross at their ratio."""
+    first, second = np.uint64(upper), np.uint64(lower)  # unsigned indices skip the check for wrapping round
+    return a[first] - a[second], abs(b[second] - b[first])
 
 
 @kernel
 def _push(a: Floats, b: Floats, side: Ints, size: int, line: int) -> int:
     """Put `line` on one side's stack, dropping the lines that it hides. Returns the new size."""
     while size > 1:
-        last, before = side[size - 1], side[size - 2]
-        if _crossing(a, b, last, line) > _crossing(a, b, before, last):
+        last = side[np.uint64(size - 1)]
+        old_drop, old_turn = _step(a, b, side[np.uint64(size - 2)], last)
+        drop, turn = _step(a, b, last, line)
+        if drop * old_turn > old_drop * turn:
             break
         size -= 1
-    side[size] = line
+    side[np.uint64(size)] = line
     return size + 1
 
 
@@ -46,7 +49,7 @@ def _trace(a: Floats, b: Floats, order: Ints, left: Ints, right: Ints) -> tuple[
     lowest = highest = b[order[0]]
     lefts = rights = 1
     for rank in range(len(order)):
-        line = order[np.uint64(rank)]  # unsigned indices skip the check for wrapping round
+        line = order[np.uint64(rank)]
         slope = b[np.uint64(line)]
         if slope > highest:
             highest = slope
@@ -60,17 +63,22 @@ def _trace(a: Floats, b: Floats, order: Ints, left: Ints, right: Ints) -> tuple[
 @kernel
 def _log_side(a: Floats, b: Floats, scale: float, side: Ints, size: int) -> float:
     """The logarithm of one side's share of h(a, scale b)."""
-    near, log_far = 0.0, -math.inf
-    for k in range(1, size):
-        step = abs(b[side[k]] - b[side[k - 1]]) * scale
-        z = _crossing(a, b, side[k - 1], side[k]) / scale
-        if z < FAR_TAIL:
-            near += step * loss(z)
-        elif near * 1e-17 > loss(FAR_TAIL) * abs(b[side[size - 1]] - b[side[0]]) * scale:
-            break  # all that remains is below rounding error
-        else:
-            log_far = log_add(log_far, log_gain(step, z * step))
-    return log_add(math.log(near), log_far) if near > 0.0 else log_far
+    near, done = 0.0, 1
+    while done < size:
+        drop, turn = _step(a, b, side[np.uint64(done - 1)], side[np.uint64(done)])
+        if not drop < FAR_TAIL * turn * scale:
+            break
+        near += turn * scale * near_loss(drop / (turn * scale))
+        done += 1
+    total = math.log(near) if near > 0.0 else -math.inf
+    if done < size:
+        log_turns = math.log(_step(a, b, side[done - 1], side[size - 1])[1] * scale + 1e-300)
+        for k in range(done, size):
+            drop, turn = _step(a, b, side[k - 1], side[k])
+            if turn * scale == 0.0 or log_turns - 0.5 * (drop / (turn * scale)) ** 2 < total - 37:
+                break  # all that remains is below rounding error
+            total = log_add(total, log_gain(turn * scale, drop))
+    return total
 
 
 @kernel

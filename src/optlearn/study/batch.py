@@ -1,12 +1,14 @@
 """Choosing several experiments at once, each for what it adds to those already running."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from optlearn.beliefs import Belief
+from optlearn.beliefs import Belief, CorrelatedNormal
+from optlearn.beliefs.previews import Preview
 from optlearn.numerics.arrays import Floats
 from optlearn.policies import History, Policy
 from optlearn.policies.base import highest
@@ -49,11 +51,17 @@ def by_knowledge_gradient(
             picks.append(Pick(x, float(np.mean([math.exp(preview.log_gain()) for preview in previews]))))
         if len(picks) < count:
             quantiles = (rng.permutation(_FUTURES) + 0.5) / _FUTURES
-            futures = [
-                futures[k % len(futures)].suppose(x, previews[k % len(futures)].result_at(quantile))
-                for k, quantile in enumerate(quantiles)
-            ]
+            futures = _branched(futures, previews, x, quantiles)
     return picks
+
+
+def _branched(futures: list[Belief], previews: list[Preview], x: int, quantiles: Floats) -> list[Belief]:
+    """A future per quantile of the result of `x`, growing from one belief or from as many."""
+    parents = list(zip(itertools.cycle(futures), itertools.cycle(previews), quantiles))
+    if not isinstance(futures[0], CorrelatedNormal):
+        return [future.suppose(x, preview.result_at(quantile)) for future, preview, quantile in parents]
+    shared = futures[0].suppose(x, 0.0)  # the covariance is the same whatever the results
+    return [shared.centred_on(lines.means_at(quantile)) for _, lines, quantile in parents]  # type: ignore[union-attr]
 
 
 def _best(values: Floats, belief: Belief, chosen: list[int], rng: np.random.Generator) -> int:

@@ -136,7 +136,7 @@ class GaussianProcess(NormalMarginals, Belief):
         self, keep: Sequence[int] = (), room: int = 0, promise: Floats | None = None
     ) -> tuple[Ints, CorrelatedNormal]:
         """The candidates whose values most exceed the best estimate on average, and the leaders themselves."""
-        size = SHORTLIST + 2 * room
+        size = SHORTLIST + room
         if len(self) <= size:
             return np.arange(len(self)), self.among(np.arange(len(self)))
         # Shuffled, so that ties, as among untried levels, do not favour the top of the sheet.

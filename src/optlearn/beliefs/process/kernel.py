@@ -108,7 +108,8 @@ def fill_covariance(
             fall = 1 / rise
             for j in range(len(total)):
                 r = rate * abs(there[j] - here)
-                alike = (1 + r * (1 + r / 3)) * (rise * falls[j] if there[j] > here else fall * rises[j])
+                one_way, other_way = rise * falls[j], fall * rises[j]
+                alike = (1 + r * (1 + r / 3)) * (one_way if one_way < other_way else other_way)
                 total[j] += main * alike
                 product[j] *= 1 - share + share * alike
         amplitudes, trends, campaigns = (
