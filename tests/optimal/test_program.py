@@ -57,7 +57,7 @@ def test_threads_and_short_calls_change_nothing(monkeypatch):
     monkeypatch.setattr(two_arms, "core_count", lambda: 3)
     monkeypatch.setattr(two_arms, "_STATES_PER_THREAD", 10)
     monkeypatch.setattr(two_arms, "_STATES_PER_CALL", 100)
-    monkeypatch.setattr(two_arms, "_widest_layer", lambda bandit: 1)  # so that the buffers must grow
+    monkeypatch.setattr(two_arms, "_widest_layer", lambda horizon: 1)  # so that the buffers must grow
     for belief, before in zip(PAIRS, expected, strict=False):
         after = ol.solve_bandit(belief, 50, keep_policy=True)
         assert after.value == before.value

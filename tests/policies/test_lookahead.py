@@ -64,7 +64,7 @@ def test_monte_carlo_search_converges_to_it(aim):
 
 @pytest.mark.parametrize("budget", [1, 2, 3, 4])
 def test_kg_is_optimal_for_two_normal_alternatives(budget):
-    """Never better to start with the other. The order often makes no difference, so quadrature has a margin."""
+    """The order often makes no difference, so quadrature is given a margin."""
     rng = np.random.default_rng(budget)
     for _ in range(20 // budget):
         belief = b.Normal(rng.normal(0, 0.5, 2), np.exp(rng.normal(0, 1.5, 2)), 1)

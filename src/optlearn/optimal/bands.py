@@ -4,9 +4,10 @@ It solves for W, what the optimal policy adds to keeping to the arm that looks b
 
     W = max_x (future KG_x - price gap_x + gamma E[W after pulling x])
 
-A layer holds the states after n pulls. Its block b has b pulls of the second arm; the block's line j has j
-successes among them, and runs along the first arm's successes. W falls off like a normal tail on both sides
-of where the two means cross, so a line keeps only the band in which W is above rounding error.
+A layer holds the states after n pulls, at least half of them on the first arm, since long lines are the
+quickest; the rest are a second layer with the arms exchanged. Block b has b pulls of the second arm. Its
+line j has j successes among them, and runs along the first arm's successes. W falls off like a normal tail on
+both sides of where the two means cross, so a line keeps only the band in which W is above rounding error.
 """
 
 from typing import NamedTuple
@@ -22,6 +23,7 @@ NEGLIGIBLE = 1e-15  # dropping this much a step costs the value about as much as
 LANES = 8  # lines are padded to whole vectors, since a scalar remainder would cost more than the rest
 
 Switches = NDArray[np.uint16]
+_Band = tuple[np.uint64, np.uint64, np.uint64]
 
 
 class Layer(NamedTuple):
@@ -49,14 +51,14 @@ def first_line(block: int) -> int:
 
 
 @kernel
-def _band(layer: Layer, line: int, origin: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+def _band(layer: Layer, line: int, origin: int) -> _Band:
     """A band's start and width, and how far into it state `origin` is. Unsigned: one test bounds a read."""
     low = layer.low[line]
     return np.uint64(layer.start[line]), np.uint64(layer.high[line] - low), np.uint64(origin - low)
 
 
 @kernel
-def _read(values: Floats, band: tuple[np.uint64, np.uint64, np.uint64], ahead: np.uint64) -> float:
+def _read(values: Floats, band: _Band, ahead: np.uint64) -> float:
     start, width, offset = band
     return values[start + offset + ahead] if offset + ahead < width else 0.0
 
@@ -103,6 +105,42 @@ def lay_out(later: Layer, pulls: int, edges: Ints) -> None:
         edges[block + 1] = edges[block] + size
 
 
+class _Line(NamedTuple):
+    """What is fixed along a line. A success raises a mean m by move (1 - m)."""
+
+    move: float
+    rival: float
+    rival_move: float
+    own: _Band  # of the line that a pull of the first arm leads to
+    loses: _Band
+    wins: _Band
+
+
+@kernel
+def _pull_values(step: Step, line: _Line, ahead: Floats, k: np.uint64, mean: float) -> tuple[float, float]:
+    """What pulling each arm adds, in the line's kth state. KG = E[lead+] - lead+ is exactly 0 far off."""
+    lead = mean - line.rival
+    surplus = lead if lead > 0.0 else 0.0
+    gain = mean * (lead + (1 - mean) * line.move) - surplus
+    down, up = _read(ahead, line.own, k), _read(ahead, line.own, k + np.uint64(1))
+    first = step.discount * (down + mean * (up - down)) + step.price * (lead - surplus)
+    first += step.later * (gain if gain > 0.0 else 0.0)
+    gain = (1 - line.rival) * (lead + line.rival * line.rival_move) - surplus
+    down, up = _read(ahead, line.loses, k), _read(ahead, line.wins, k)
+    second = step.discount * (down + line.rival * (up - down)) - step.price * surplus
+    return first, second + step.later * (gain if gain > 0.0 else 0.0)
+
+
+@kernel
+def _switch(step: Step, line: _Line, ahead: Floats, means: Floats, start: int) -> int:
+    """Twice the number of states in which the second arm is better, plus 1 if the next is a tie."""
+    for k in range(start, len(means)):
+        first, second = _pull_values(step, line, ahead, np.uint64(k), means[k])
+        if first - second >= -TIE:
+            return 2 * k + (first - second <= TIE)
+    return 2 * len(means)
+
+
 @compiled(**NO_ALLOCATION, **VECTORISE)
 def solve_blocks(
     arms: Arms,
@@ -115,61 +153,47 @@ def solve_blocks(
     switches: Switches,
 ) -> None:
     """Fill these blocks, and `switches` unless it is empty: see `two_arms.Thresholds`. `means` is scratch."""
-    ahead, values = later.values, layer.values
     for block in range(*blocks):
-        length, position = step.pulls - block + 1, edges[block]
-        total = arms.alpha[0] + arms.beta[0] + (length - 1)
-        rival_total = arms.alpha[1] + arms.beta[1] + block
-        means[-1] = _touch(later, block + 1)
+        length, position, switch = step.pulls - block + 1, edges[block], 0
+        total, rival_total = arms.alpha[0] + arms.beta[0] + (length - 1), arms.alpha[1] + arms.beta[1] + block
+        alpha, means[-1] = arms.alpha[0], _touch(later, block + 1)
         for i in range(length + LANES):  # the padding's mean of 1 gives it a W of 0
-            means[i] = (arms.alpha[0] + i) / total if i < length else 1.0
-        move = 1 / (total + 1)
+            means[i] = (alpha + i) / total if i < length else 1.0
         for j in range(block + 1):
-            line, failed = first_line(block) + j, first_line(block + 1) + j
+            at, failed = first_line(block) + j, first_line(block + 1) + j
             low, width = _span(later, block, j, length)
-            own = _band(later, line, low)
+            rival, own = (arms.alpha[1] + j) / rival_total, _band(later, at, low)
             loses, wins = _band(later, failed, low), _band(later, failed + 1, low)
-            rival = (arms.alpha[1] + j) / rival_total
-            rival_move = rival / (rival_total + 1)
-            tally = 0  # three counts of 20 bits, since each sum across a vector costs as much as its work
+            line = _Line(1 / (total + 1), rival, 1 / (rival_total + 1), own, loses, wins)
+            below = settled = 0
             for index in range(width):
                 k = np.uint64(index)
                 mean = means[np.uint64(low) + k]
-                lead = mean - rival
-                surplus = lead if lead > 0.0 else 0.0
-                gain = mean * (lead + (1 - mean) * move) - surplus
-                down, up = _read(ahead, own, k), _read(ahead, own, k + np.uint64(1))
-                first = step.discount * (down + mean * (up - down)) + step.price * (lead - surplus)
-                first += step.later * (gain if gain > 0.0 else 0.0)
-                gain = (1 - rival) * (lead + rival_move) - surplus
-                down, up = _read(ahead, loses, k), _read(ahead, wins, k)
-                second = step.discount * (down + rival * (up - down)) - step.price * surplus
-                second += step.later * (gain if gain > 0.0 else 0.0)
-                best = first if first > second else second
-                values[np.uint64(position) + k] = best
-                tally += (1 if lead < 0.0 else 1 << 20) if best < NEGLIGIBLE else 0
-                tally += (2 << 40) if first - second < -TIE else (1 << 40) if first - second <= TIE else 0
-            below, above = tally & 0xFFFFF, (tally >> 20) & 0xFFFFF
-            layer.start[line], layer.low[line] = position + below, low + below
-            layer.high[line] = low + width - above
-            if len(switches):
-                switches[line] = 2 * low + (tally >> 40)
+                first, second = _pull_values(step, line, later.values, k, mean)
+                best = layer.values[np.uint64(position) + k] = first if first > second else second
+                below += (mean < rival) & (best < NEGLIGIBLE)
+                settled += best < NEGLIGIBLE
+            layer.start[at], layer.low[at] = position + below, low + below
+            layer.high[at] = low + width - (settled - below)
             position += width
+            if len(switches):  # a better second arm never lowers the switch
+                start = max(switch // 2 - low, 0)
+                switch = switches[at] = 2 * low + _switch(step, line, later.values, means[low:length], start)
 
 
 @compiled(**NO_ALLOCATION)
-def mirror_block(layer: Layer, block: int, position: int) -> None:
-    """Under equal priors, the block just past the middle of an odd layer is the one before it, transposed."""
+def mirror_block(other: Layer, layer: Layer, block: int, position: int) -> None:
+    """The block just past the middle of an odd layer is the other half's last, with the arms exchanged."""
     source, low, high = first_line(block - 1), 0, 0
     for j in range(block + 1):
-        while low < block and layer.high[source + low] <= j:
+        while low < block and other.high[source + low] <= j:
             low += 1
-        while high < block and (high < low or layer.low[source + high] <= j):
+        while high < block and (high < low or other.low[source + high] <= j):
             high += 1
         line = first_line(block) + j
         layer.start[line], layer.low[line], layer.high[line] = position, low, high
         for i in range(low, high):
-            layer.values[position] = _read(layer.values, _band(layer, source + i, j), np.uint64(0))
+            layer.values[position] = _read(other.values, _band(other, source + i, j), np.uint64(0))
             position += 1
 
 

@@ -1,6 +1,9 @@
 """The two-armed Bernoulli bandit, solved layer by layer from the last pull back to the first."""
 
+import contextlib
+import functools
 import itertools
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -10,112 +13,127 @@ from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import struct
 from optlearn.numerics.threads import core_count
 from optlearn.optimal import bands
-from optlearn.optimal.bandit import Bandit
+from optlearn.optimal.bandit import Arms, Bandit
 from optlearn.optimal.bands import LANES, Layer, Step, Switches, first_line
 from optlearn.optimal.resources import Cost
 
 MAX_HORIZON = 30_000  # twice the horizon must fit a switch
 _STATES_PER_THREAD = 100_000
-_STATES_PER_CALL = 20_000_000  # between calls, Ctrl-C is heard
+_STATES_PER_CALL = 10_000_000  # between calls, Ctrl-C is heard
 
 
 @struct
 class Thresholds(NamedTuple):
     """The whole policy for cumulative reward, in cubic space.
 
-    Along a line the better arm changes once, from the second to the first. With i successes, the first is
-    better if 2 i + 1 is above the line's switch, and as good if it is equal.
+    As the more pulled arm's successes i grow, the better arm changes once. It is the more pulled one if
+    2 i + 1 is above the line's switch, and either if that is equal.
     """
 
-    switches: Switches
+    switches: Switches  # a row for each arm as the more pulled, or one for both
     layers: Ints  # where each layer's switches start
-    symmetric: bool
 
     def mark_best(self, pulls: Floats, successes: Floats, scores: Floats) -> None:
         """Score 1 for each optimal arm after these pulls and successes, else 0."""
-        first = int(self.symmetric and pulls[0] < pulls[1])
-        second = 1 - first
-        line = first_line(int(pulls[second])) + int(successes[second])
-        switch = self.switches[self.layers[int(pulls[0] + pulls[1])] + line]
-        scores[first] = 2 * successes[first] + 1 >= switch
-        scores[second] = 2 * successes[first] + 1 <= switch
+        more = int(pulls[0] < pulls[1])
+        line = first_line(int(pulls[1 - more])) + int(successes[1 - more])
+        switch = self.switches[more % len(self.switches), self.layers[int(pulls[0] + pulls[1])] + line]
+        scores[more] = 2 * successes[more] + 1 >= switch
+        scores[1 - more] = 2 * successes[more] + 1 <= switch
 
 
-def _symmetric(bandit: Bandit) -> bool:
-    alpha, beta, _ = bandit.arms
-    return bool(alpha[0] == alpha[1] and beta[0] == beta[1])
+def _orders(bandit: Bandit) -> list[Arms]:
+    """The arms with each as the more pulled. Under equal priors, one order stands for both."""
+    alpha, beta, charge = bandit.arms
+    exchanged = Arms(alpha[::-1].copy(), beta[::-1].copy(), charge)
+    return [bandit.arms] if np.array_equal(bandit.arms[:2], exchanged[:2]) else [bandit.arms, exchanged]
 
 
-def _blocks(pulls: int, symmetric: bool) -> int:
-    """Equal priors need only the states in which the first arm has had at least half of the pulls."""
-    return (pulls // 2 if symmetric else pulls) + 1
-
-
-def _widest_layer(bandit: Bandit) -> int:
+def _widest_layer(horizon: int) -> int:
     """A measured bound on the states in a layer's bands, whose widths grow as the root of the horizon."""
-    n = bandit.horizon
-    return int((n**2.5 + LANES * (n + 2) ** 2) / (2 if _symmetric(bandit) else 1))
+    return int(horizon**2.5 + LANES * (horizon + 2) ** 2) // 2
+
+
+def _most_lines(horizon: int) -> int:
+    return first_line(horizon // 2 + 2)
 
 
 def cost(bandit: Bandit, keep_policy: bool) -> Cost:
-    n, symmetric = bandit.horizon, _symmetric(bandit)
-    lines, widest = first_line(_blocks(n, symmetric) + 1), _widest_layer(bandit)
+    n, orders = bandit.horizon, len(_orders(bandit))
+    lines, widest = _most_lines(n), _widest_layer(n)
     memory = 2 * (8 * widest + 16 * lines) + (2 * lines * (n + 3) / 3 if keep_policy else 0)
-    return Cost(memory, n * (0.4e-9 * widest + 5e-9 * lines))
+    return Cost(orders * memory, orders * n * (0.4e-9 * widest + 5e-9 * lines))
+
+
+class _Half:
+    """The states in which the first of `arms` is the more pulled: the last layer solved, and room for one."""
+
+    def __init__(self, arms: Arms, horizon: int) -> None:
+        self.arms, self.edges, lines = arms, np.zeros(1, np.int64), _most_lines(horizon)
+        self.solved, self.spare = (
+            Layer(
+                np.empty(_widest_layer(horizon)), np.empty(lines, np.int64), *np.empty((2, lines), np.int32)
+            )
+            for _ in range(2)
+        )
+        bands.end_layer(arms, horizon, (horizon + 1) // 2 + 1, self.solved)
+
+    def jobs(self, step: Step, switches: Switches) -> list[Callable[[], None]]:
+        """Independent calls that between them solve the layer before, which then counts as the solved one."""
+        blocks = step.pulls // 2 + 1
+        self.edges = np.empty(blocks + 1, np.int64)
+        bands.lay_out(self.solved, step.pulls, self.edges)
+        size = int(self.edges[-1])
+        if size + (blocks + 1) ** 2 > len(self.spare.values):
+            self.spare = self.spare._replace(values=np.empty(int(1.2 * size) + (blocks + 1) ** 2))
+        count = max(min(size // _STATES_PER_THREAD, core_count()), 1) * (1 + size // _STATES_PER_CALL)
+        cuts = self.edges.searchsorted([size * part // count for part in range(1, count)]).tolist()
+        solving = functools.partial(bands.solve_blocks, self.arms, step, self.solved, self.spare, self.edges)
+        self.solved, self.spare = self.spare, self.solved
+        parts = itertools.pairwise([0, *cuts, blocks])
+        return [
+            functools.partial(solving, part, np.empty(step.pulls + LANES + 2), switches) for part in parts
+        ]
 
 
 def solve(bandit: Bandit, keep_policy: bool, progress: bool | None) -> tuple[Floats, Thresholds | None]:
     """The value of pulling each arm first, and the policy if it is wanted."""
-    horizon, symmetric = bandit.horizon, _symmetric(bandit)
-    lines = first_line(_blocks(horizon, symmetric) + 1)
-    later, layer = (
-        Layer(np.empty(_widest_layer(bandit)), np.empty(lines, np.int64), *np.empty((2, lines), np.int32))
-        for _ in range(2)
-    )
-    starts = np.cumsum([0] + [first_line(_blocks(n, symmetric)) * keep_policy for n in range(horizon)])
-    switches = np.empty(starts[-1], np.uint16)
-    bands.end_layer(bandit.arms, horizon, _blocks(horizon + symmetric, symmetric), later)
+    horizon, halves = bandit.horizon, [_Half(arms, bandit.horizon) for arms in _orders(bandit)]
+    starts = np.cumsum([0] + [first_line(n // 2 + 1) * keep_policy for n in range(horizon)])
+    switches = np.empty((len(halves), starts[-1]), np.uint16)
     effort = [n**2 * (horizon - n) ** 0.5 for n in range(horizon)]
     with (
         cost(bandit, keep_policy).bar("Solving", sum(effort), progress) as advance,
         ThreadPoolExecutor(core_count()) as pool,
     ):
         for pulls in reversed(range(horizon)):
-            layer = _solve_layer(
-                bandit, pulls, later, layer, switches[starts[pulls] : starts[pulls + 1]], pool
-            )
-            later, layer = layer, later
+            later = bandit.discount * bandit.weight(pulls + 1)
+            step = Step(pulls, float(bandit.cumulative), later, bandit.discount)
+            rows = switches[:, starts[pulls] : starts[pulls + 1]]
+            jobs = [job for half, row in zip(halves, rows, strict=True) for job in half.jobs(step, row)]
+            _share_out(jobs, pool, core_count() - 1 if halves[0].edges[-1] > _STATES_PER_THREAD else 0)
+            for half, other in zip(halves, halves[::-1] if pulls % 2 else (), strict=False):
+                bands.mirror_block(other.solved, half.solved, pulls // 2 + 1, int(half.edges[-1]))
             advance(effort[pulls])
-    return _first_pulls(bandit, layer), Thresholds(switches, starts, symmetric) if keep_policy else None
+    return _first_pulls(bandit, halves[0].spare), Thresholds(switches, starts) if keep_policy else None
 
 
-def _solve_layer(
-    bandit: Bandit, pulls: int, later: Layer, layer: Layer, switches: Switches, pool: ThreadPoolExecutor
-) -> Layer:
-    symmetric = _symmetric(bandit)
-    blocks = _blocks(pulls, symmetric)
-    edges = np.empty(blocks + 1, np.int64)
-    bands.lay_out(later, pulls, edges)
-    size = int(edges[-1])
-    if size + (blocks + 1) ** 2 > len(layer.values):
-        layer = layer._replace(values=np.empty(int(1.2 * size) + (blocks + 1) ** 2))
-    step = Step(pulls, float(bandit.cumulative), bandit.discount * bandit.weight(pulls + 1), bandit.discount)
+def _share_out(jobs: list[Callable[[], None]], pool: ThreadPoolExecutor, helpers: int) -> None:
+    """This thread works too, and does not wait for a helper that a busy machine has not yet started."""
 
-    def work(part: tuple[int, int]) -> None:
-        bands.solve_blocks(
-            bandit.arms, step, later, layer, edges, part, np.empty(pulls + LANES + 2), switches
-        )
+    def work() -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                jobs.pop()()
 
-    threads = min(core_count(), size // _STATES_PER_THREAD)
-    if threads < 2:
-        work((0, blocks))
-    else:
-        count = threads * (1 + size // (threads * _STATES_PER_CALL))
-        cuts = np.searchsorted(edges, np.arange(1, count) * (size / count)).tolist()
-        list(pool.map(work, itertools.pairwise([0, *cuts, blocks])))
-    if symmetric and pulls % 2:
-        bands.mirror_block(layer, blocks, size)
-    return layer
+    others = [pool.submit(work) for _ in range(min(helpers, len(jobs) - 1))]
+    try:
+        work()
+    finally:
+        jobs.clear()
+    for other in others:
+        if not other.cancel():
+            other.result()
 
 
 def _first_pulls(bandit: Bandit, after_one: Layer) -> Floats:
