@@ -86,7 +86,7 @@ def gradient():
         np.testing.assert_allclose(ol.knowledge_gradient(belief), slow, rtol=1e-6, atol=1e-12)
         case = f"{dimensions}-D kernel, {'smooth' if smooth else 'random'} means"
         print(
-            f"  {case}: {ours * 1e3:.1f} ms, {textbook / ours:.0f}x the textbook, {ours / read:.1f} times covariance.sum()"
+            f"  {case}: {ours * 1e3:.1f} ms, {textbook / ours:.0f}x the textbook, {ours / read:.1f} matrix sums"
         )
 
 

@@ -51,7 +51,7 @@ class FarsightedKG(GradientPolicy):
     falls to 1, which is plain KG, as a known budget runs out.
     """
 
-    reach: float = 1.5
+    reach: float = 1.35
     needs = ("preview", "gaussian")
 
     def __post_init__(self) -> None:

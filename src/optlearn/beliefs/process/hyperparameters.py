@@ -1,19 +1,19 @@
 """Scales and noise, averaged over rather than optimised: a few results never pin them down.
 
-Their logarithms (logits, for a share or a correlation) are `centre + root @ z` with z standard normal, which is the form
-that elliptical slice sampling needs (Murray, Adams and MacKay 2010). It has no step size to tune.
+Their logarithms (logits, for a share or a correlation) are `centre + root @ z` with z standard normal, which
+is the form that elliptical slice sampling needs (Murray, Adams and MacKay 2010). It has no step size to tune.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from optlearn.beliefs.process.evidence import Evidence
 from optlearn.beliefs.process.kernel import (
     JOINT,
     LEVEL,
-    MAIN,
     MAX_RATE,
     NOISE,
     OWN,
@@ -22,10 +22,9 @@ from optlearn.beliefs.process.kernel import (
     SCALARS,
     SHARE,
     fill_covariance,
-    per_factor,
     scratch_for,
 )
-from optlearn.numerics.arrays import Bools, Floats
+from optlearn.numerics.arrays import Bools, Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled, kernel
 from optlearn.numerics.random import Stream, stream_from
 
@@ -34,31 +33,8 @@ NOISE_FLOOR = 1e-6
 # Hyperparameters are learned from at most this many conditions; the belief itself uses them all.
 _MOST_CONDITIONS = 250
 
-T = dict(
-    noise=0.08,
-    noise_s=1.4,
-    own=0.03,
-    own_s=1.2,
-    joint=0.6,
-    joint_s=0.8,
-    main=0.5,
-    main_s=0.8,
-    main_all=0.6,
-    share=0.0,
-    share_s=0.8,
-    share_all=0.5,
-    nshare=1.0,
-    rel=0.8,
-    rel_share=0.7,
-    length=0.6,
-    length_s=0.6,
-    length_all=0.3,
-    level=1.0,
-    amp=0.5,
-    samples=8,
-    thin=8,
-    burn=30,
-)
+# Samples are cut back once conditions are many, when they cost most and differ least.
+_MOST_SAMPLES, _CONDITIONS_FOR_ONE_SAMPLE = 8, 1200
 
 
 class Prior(NamedTuple):
@@ -67,31 +43,36 @@ class Prior(NamedTuple):
 
 
 def hyperprior(numeric: Bools, noise_variance: float | None, related: bool) -> Prior:
-    """Weak beliefs about standardised outcomes, given which factors are numeric."""
+    """Weak beliefs about standardised outcomes, given which factors are numeric.
+
+    The medians and spreads were chosen by replaying published and simulated tables; loss is flat around them.
+    """
     d = len(numeric)
-    main, share, rate = (per_factor(np.arange(SCALARS + 3 * d), which) for which in (MAIN, SHARE, RATE))
+    main, share, rate = np.arange(SCALARS, SCALARS + 3 * d).reshape(3, d)
     centre, spread = np.zeros((2, SCALARS + 3 * d))
-    for where, median, sd in [
-        (NOISE, T["noise"], T["noise_s"]),
-        (OWN, T["own"], T["own_s"]),
-        (JOINT, T["joint"], T["joint_s"]),
-        (LEVEL, T["level"], 0.0),
+    separate: list[tuple[int | Ints, ArrayLike, ArrayLike]] = [  # what, median, sd of the logarithm
+        (NOISE, 0.08, 1.4),
+        (OWN, 0.04, 1.2),
+        (JOINT, 0.9, 0.8),
+        (LEVEL, 0.3, 0.0),
         (RELATED, 6.0, 2.0 * related),
-        (main, T["main"] / max(d, 1), T["main_s"]),
-        (share, np.exp(np.where(numeric, T["nshare"], T["share"])) * min(1, 5 / max(d, 1)), T["share_s"]),
-        (rate, math.sqrt(5) / T["length"], T["length_s"] * numeric),
-    ]:
+        (main, 0.55 / max(d, 1), 0.8),
+        (share, np.where(numeric, 7.4, 0.75) * 5 / max(d, 5), 0.8),
+        (rate, math.sqrt(5) / 0.5, 0.6 * numeric),  # a length scale of half the range
+    ]
+    for where, median, sd in separate:
         centre[where], spread[where] = np.log(median), sd
-    common = np.zeros((len(centre), d + 4))
-    common[main, range(d)], common[share, range(d)] = T["rel"], T["rel_share"]
-    common[main, d] = T["main_all"]
-    common[share, d + 1] = T["share_all"]
-    common[rate, d + 2] = T["length_all"] * numeric
-    common[[OWN, JOINT, *main], d + 3] = T["amp"]
+    # Shared draws: a factor with a large main effect also interacts more, and each kind of term moves together.
+    shared = np.zeros((len(centre), d + 4))
+    shared[main, np.arange(d)] = shared[share, np.arange(d)] = 1.1
+    shared[main, d] = 0.6
+    shared[share, d + 1] = 0.5
+    shared[rate, d + 2] = 0.3 * numeric
+    shared[[OWN, JOINT, *main], d + 3] = 0.5
     centre[rate[~numeric]] = -np.inf
     if noise_variance is not None:
         centre[NOISE], spread[NOISE] = math.log(max(noise_variance - NOISE_FLOOR, 1e-300)), 0.0
-    return Prior(centre, np.hstack([np.diag(spread), common]))
+    return Prior(centre, np.hstack([np.diag(spread), shared]))
 
 
 def median_of(prior: Prior) -> Floats:
@@ -108,12 +89,15 @@ def sample_hyperparameters(prior: Prior, evidence: Evidence, rng: np.random.Gene
         campaigns = evidence.points.campaigns.astype(int)
         turn = rng.random(conditions) * np.bincount(campaigns)[campaigns]  # so that both are heard equally
         evidence = evidence.take(np.argsort(turn)[:_MOST_CONDITIONS])
-    samples = np.empty((int(np.clip(1200 // conditions, 1, T["samples"])), len(prior.centre)))
-    steps = int(T["burn"] + T["samples"] * T["thin"])
+    samples = np.empty(
+        (min(max(_CONDITIONS_FOR_ONE_SAMPLE // conditions, 1), _MOST_SAMPLES), len(prior.centre))
+    )
+    thin = 12 if conditions <= 64 else 7  # short chains mix poorly, but steps grow dear
+    steps = (_MOST_SAMPLES + 3) * thin
     pushes = rng.standard_normal((steps, prior.root.shape[1])) @ prior.root.T
     size = len(evidence.values)
     work = _Work(np.empty((size, size + 1)), scratch_for(evidence.points), *np.zeros((3, len(prior.centre))))
-    _slice_sample(prior.centre, pushes, int(T["thin"]), evidence, stream_from(rng), work, samples)
+    _slice_sample(prior.centre, pushes, thin, evidence, stream_from(rng), work, samples)
     return samples
 
 

@@ -17,7 +17,8 @@ import numpy as np
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled
 
-# A hyperparameter vector holds four variances and the campaigns' correlation, then d values each of main, share and rate.
+# A hyperparameter vector holds four variances and the campaigns' correlation,
+# then d values each of main, share and rate.
 NOISE, OWN, JOINT, LEVEL, RELATED, SCALARS = range(6)
 MAIN, SHARE, RATE = range(3)
 # These keep exp(rate * position) within range. Categories have rate 0.
