@@ -112,14 +112,15 @@ def program_speed():
             took = afresh(lambda n=n, keep=keep: ol.solve_bandit(UNIFORM, n, keep_policy=keep), 9)
             row(f"Two arms, {name}, horizon {n}", took)
     assert math.isclose(numpy_value(40), ol.optimal_value(UNIFORM, 40))
-    baseline = min(seconds(lambda: numpy_value(300)) for _ in range(5))
-    for name, belief in (("equal", UNIFORM), ("unequal", BetaBernoulli([1, 2], 1))):
-        took = min(seconds(lambda belief=belief: ol.optimal_value(belief, 300)) for _ in range(25))
-        row(
-            f"Horizon 300, value, {name} priors, best run",
-            took,
-            f"{baseline / took:.0f}x NumPy ({baseline:.2g} s)",
-        )
+    priors, baselines = {"equal": UNIFORM, "unequal": BetaBernoulli([1, 2], 1)}, []
+    times = {name: [] for name in priors}
+    for _ in range(6):  # in turns, so that both sides meet the same load
+        baselines.append(seconds(lambda: numpy_value(300)))
+        for name, belief in priors.items():
+            times[name] += [seconds(lambda b=belief: ol.optimal_value(b, 300)) for _ in range(5)]
+    for name, took in times.items():
+        beside = f"{min(baselines) / min(took):.0f}x NumPy ({min(baselines):.2g} s)"
+        row(f"Horizon 300, value, {name} priors, best run", min(took), beside)
     for arms, n in ((3, 60), (4, 30)):
         belief = BetaBernoulli(np.ones(arms), 1)
         took = afresh(lambda belief=belief, n=n: ol.solve_bandit(belief, n, keep_policy=True), 1)
@@ -227,7 +228,7 @@ def gaps():
         ),
     ]
     columns = {}
-    for n, objective in ((60, "cumulative"), (200, "cumulative"), (60, "final")):
+    for n, objective in ((60, "cumulative"), (120, "cumulative"), (60, "final")):
         best = ol.optimal_value(UNIFORM, n, objective)
         columns[f"{objective} {n}"] = {
             named(policy): round(best - ol.evaluate_exactly(UNIFORM, policy, n, objective).mean, 10) + 0.0
@@ -236,7 +237,7 @@ def gaps():
         }
         print(objective, n, "optimal", best, ol.evaluate_exactly(UNIFORM, p.Optimal(), n, objective))
     print(pd.DataFrame(columns).sort_values("cumulative 60").to_string(float_format="%.5f"))
-    result = ol.compare(UNIFORM, [p.Optimal(), *SAMPLING, p.InformationDirected()], 60, 10_000, seed=SEED)
+    result = ol.compare(UNIFORM, [p.Optimal(), *SAMPLING, p.InformationDirected()], 60, 4000, seed=SEED)
     print(result.differences("Optimal"))
     for arms, n in ((3, 60), (4, 30)):
         policies = [p.Optimal(), p.ApproximateValue(), p.FiniteHorizonGittins(), p.HorizonKG()]

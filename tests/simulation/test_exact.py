@@ -113,6 +113,7 @@ class Secretive(p.Policy):
         (UNIFORM, p.Affine(), {}, "draws random numbers"),
         (Normal([0, 0], 1, 1), p.Thompson(), {}, "two arms"),
         (BetaBernoulli([1, 1, 1], 1), p.Thompson(), {}, "two arms"),
+        (BetaBernoulli([1, 1e15], 1e15), p.Thompson(), {}, "1e8"),
         (UNIFORM, p.Thompson(), {"truth": [0.5, 1.5]}, "between 0 and 1"),
         (UNIFORM, p.Thompson(), {"horizon": 100_000}, "GB of memory"),
     ],

@@ -18,11 +18,12 @@ from optlearn.numerics.arrays import Floats
 from optlearn.numerics.compile import VECTORISE, compiled, kernel, struct
 from optlearn.numerics.normal import LOG_SQRT_2PI, excess
 from optlearn.numerics.roots import find_root
+from optlearn.numerics.threads import in_background
 from optlearn.optimal.retirement import Outlook
 
 _REACH = 7.0  # standard deviations of a move that are integrated over
 _END_ORDER = 8
-_STEPS_PER_CALL = 2_000  # between calls, Ctrl-C is heard
+_SHORT_CHAIN = 5_000  # a longer one runs on another thread, so that this one hears Ctrl-C
 DIFFUSE = 1e-4  # below this strength, a bonus in units of s is linear in the strength
 
 
@@ -145,17 +146,15 @@ def _earlier(later: _Grid, kink: float, spread: float, share: float, tolerance: 
 
 
 @compiled(**VECTORISE)
-def _walk_back(
-    grid: _Grid, strength: float, outlook: Outlook, steps: tuple[int, int], bonuses: Floats
-) -> _Grid:
-    drop = 0.0
-    for n in range(steps[1] - 1, steps[0] - 1, -1):
+def _walk_back(strength: float, outlook: Outlook, depth: int, bonuses: Floats, stop: Floats) -> None:
+    grid, drop = _Grid(0.0, _spacing(move_sd(strength + depth), outlook.tolerance), np.zeros(1)), 0.0
+    for n in range(depth - 1, -1, -1):
         spread, share = move_sd(strength + n), 1 / outlook.worth_after(n)
         kink = min(_kink(grid, spread, share, drop), grid.kink)
         bonuses[n], drop = -kink, grid.kink - kink
-        if n > 0:
-            grid = _earlier(grid, kink, spread, share, outlook.tolerance)
-    return grid
+        if n == 0 or stop[0]:
+            return
+        grid = _earlier(grid, kink, spread, share, outlook.tolerance)
 
 
 def chain_depth(strength: float, count: int, outlook: Outlook) -> int:
@@ -173,8 +172,9 @@ def chain(strength: float, count: int, outlook: Outlook, stop: Floats | None = N
     """The bonuses after 0, 1, ..., `count` - 1 more results, each using up one of the outlook's pulls."""
     depth = chain_depth(strength, count, outlook)
     bonuses = np.zeros(max(depth, count))
-    grid = _Grid(0.0, _spacing(move_sd(strength + depth), outlook.tolerance), np.zeros(1))
-    for end in range(depth, 0, -_STEPS_PER_CALL):
-        if stop is None or not stop[0]:
-            grid = _walk_back(grid, strength, outlook, (max(end - _STEPS_PER_CALL, 0), end), bonuses)
+    flag = np.zeros(1) if stop is None else stop
+    if stop is None and depth > _SHORT_CHAIN:
+        list(in_background(lambda _: _walk_back(strength, outlook, depth, bonuses, flag), [0], 1, flag))
+    else:
+        _walk_back(strength, outlook, depth, bonuses, flag)
     return bonuses[:count]

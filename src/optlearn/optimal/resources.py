@@ -29,6 +29,10 @@ def available_memory() -> float:
     return free
 
 
+def _rounded(amount: float) -> str:
+    return f"{amount:,.0f}" if 100 <= amount < 1e9 else f"{amount:.3g}"
+
+
 class Cost(NamedTuple):
     """Bytes at the peak, and seconds on one core of a recent processor."""
 
@@ -41,12 +45,12 @@ class Cost(NamedTuple):
             room = available_memory() if max_gb is None else 1e9 * positive("max_gb", max_gb)
             if self.memory > room:
                 raise InputError(
-                    f"{job} needs about {self.memory / 1e9:,.3g} GB of memory, "
-                    f"and {room / 1e9:,.3g} GB is available. {advice}"
+                    f"{job} needs about {_rounded(self.memory / 1e9)} GB of memory, "
+                    f"and {_rounded(room / 1e9)} GB is available. {advice}"
                 )
         if self.seconds > 3600 * positive("max_hours", max_hours):
             raise InputError(
-                f"{job} would take about {self.seconds / 3600:,.3g} hours, "
+                f"{job} would take about {_rounded(self.seconds / 3600)} hours, "
                 f"and the limit is {max_hours:g}. {advice}"
             )
 

@@ -184,6 +184,11 @@ def evaluate_exactly(
     """
     if not isinstance(belief, BetaBernoulli) or len(belief) != 2:
         raise InputError(f"Exact evaluation needs a BetaBernoulli belief about two arms, not {belief!r}.")
+    for name, counts in (
+        ("alpha", belief.alpha),
+        ("beta", belief.beta),
+    ):  # beyond, `_overlap` loses its digits
+        require(name, counts, (counts >= 1e-6) & (counts <= 1e8), "from 1e-6 to 1e8 for exact evaluation")
     if not isinstance(policy, Policy):
         raise InputError(f"policy must be a policy such as ol.policies.Thompson(), not {policy!r}.")
     task, rates = (
