@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from families import SIMULATED, derived
 from published import main_problems
 from tools import TOOLS
 
@@ -60,12 +61,18 @@ def scores(name, candidates, truth, scenario, seed):
             yield done, rule, (truth.max() - truth[pick]) / truth.std(), *covered
 
 
+def averaged(rows):
+    """Mean loss and its standard error on each table, and over the tables."""
+    cells = rows.groupby(["tool", "rule", "experiments", "table"]).loss.agg(["mean", "sem", "size"])
+    overall = cells.groupby(["tool", "rule", "experiments"]).agg(
+        mean=("mean", "mean"), sem=("sem", lambda s: np.linalg.norm(s) / len(s)), seeds=("size", "min")
+    )
+    return cells, overall
+
+
 def summarise(results):
     for name, rows in results.groupby("scenario", sort=False):
-        cells = rows.groupby(["tool", "rule", "experiments", "table"]).loss.agg(["mean", "sem", "size"])
-        overall = cells.groupby(["tool", "rule", "experiments"]).agg(
-            mean=("mean", "mean"), sem=("sem", lambda s: np.linalg.norm(s) / len(s)), seeds=("size", "min")
-        )
+        cells, overall = averaged(rows)
         text = "{0[mean]:.3f} ({0[sem]:.3f})".format
         checkpoints = list(SCENARIOS[name].checkpoints)
         table = overall.apply(text, axis=1).unstack()[checkpoints]
@@ -75,7 +82,38 @@ def summarise(results):
         if "optlearn" in rows.tool.to_numpy():
             coverage = rows.dropna().groupby("experiments")[["covers_all", "covers_best"]].mean()
             print(f"coverage of 90% intervals\n{coverage.round(3).to_string()}")
-            print("optlearn's loss by experiments:", overall.loc["optlearn", "best"]["mean"].round(3).to_dict())
+            print(
+                "optlearn's loss by experiments:", overall.loc["optlearn", "best"]["mean"].round(3).to_dict()
+            )
+
+
+def plot(results, path):
+    """optlearn's curve, beside each peer's checkpoints under its best rule."""
+    import matplotlib.pyplot as plt
+
+    _, axes = plt.subplots(figsize=(7, 3.8), layout="constrained")
+    styles = {
+        "random": ("Random", "#777777", "s"),
+        "baybe": ("BayBE", "#D55E00", "^"),
+        "botorch": ("BoTorch", "#009E73", "D"),
+        "optlearn": ("optlearn", "#0072B2", ""),
+    }
+    overall = averaged(results)[1]
+    for shift, (tool, (label, colour, marker)) in enumerate(styles.items()):
+        curve = overall.loc[tool, overall.loc[tool]["mean"].xs(50, level="experiments").idxmin()].loc[12:]
+        steps, mean, error = curve.index, curve["mean"], curve["sem"]
+        if marker:
+            axes.errorbar(
+                steps + 0.3 * (shift - 1), mean, error, color=colour, marker=marker, ls=":", label=label
+            )
+        else:
+            axes.plot(steps, mean, color=colour, linewidth=2.5, label=label)
+            axes.fill_between(steps, mean - error, mean + error, color=colour, alpha=0.2, linewidth=0)
+    axes.set(xlabel="Experiments", ylabel="Loss of the recommendation (sd)", ylim=(0, None))
+    axes.set_title("Five published tables, replayed: mean and standard error", fontsize=11, loc="left")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower left")
+    plt.savefig(path, dpi=130)
 
 
 def main():
@@ -86,17 +124,24 @@ def main():
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=["standard"])
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--families", action="store_true", help="other outcomes, sub-tables and simulations")
+    parser.add_argument("--plot", type=Path, help="draw the standard scenario to this image file")
     args = parser.parse_args()
     if not args.results.exists():
-        args.results.write_text(",".join([*KEYS, "experiments", "rule", "loss", "covers_all", "covers_best"]) + "\n")
+        args.results.write_text(
+            ",".join([*KEYS, "experiments", "rule", "loss", "covers_all", "covers_best"]) + "\n"
+        )
     finished = set(pd.read_csv(args.results)[KEYS].itertuples(index=False, name=None))
-    problems = main_problems(args.tables)
+    problems = {name: lambda _, fixed=fixed: fixed for name, fixed in main_problems(args.tables).items()}
+    problems = derived(args.tables) | SIMULATED if args.families else problems
     seeds = range(args.first_seed, args.first_seed + args.seeds)
     for seed, scenario, tool, table in itertools.product(seeds, args.scenarios, args.tools, problems):
         if (key := (scenario, table, tool, seed)) not in finished:
-            rows = [(*key, *row) for row in scores(tool, *problems[table], SCENARIOS[scenario], seed)]
+            rows = [(*key, *row) for row in scores(tool, *problems[table](seed), SCENARIOS[scenario], seed)]
             pd.DataFrame(rows).round(6).to_csv(args.results, mode="a", header=False, index=False)
-    summarise(pd.read_csv(args.results))
+    summarise(results := pd.read_csv(args.results))
+    if args.plot:
+        plot(results[results.scenario == "standard"], args.plot)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """The main job's speed and memory, beside the peers. Run it in an environment that has them.
 
-    python benchmarks/speed.py [gradient suggestions command scaling screening]
+    python benchmarks/speed.py [gradient suggestions command scaling screening reasons]
 
 Each tool is timed in a process of its own, free to use every core, on inputs drawn afresh for each repeat.
 """
 
+import itertools
 import json
 import os
 import resource
@@ -133,6 +134,32 @@ def scaling():
         print(f"  {ligands * 1000:,} candidates, {results:,} results: {time:.2f} s, {memory:.0f} MB")
 
 
+def reasons():
+    """The command refits at every run, which moves a reason's threshold. How far?"""
+
+    def fitted(seed, extra=()):
+        grid, rows, values = screen(SCREEN, (15, 30, 60)[seed % 3], seed)
+        tool = TOOLS["optlearn"](grid, seed)
+        tool.tell(rows + list(extra[:1]), values + list(extra[1:]))
+        return tool.study
+
+    held = {0.1: [], 0.25: [], 0.5: []}
+    for seed in range(150):
+        study = fitted(seed)
+        run = study.suggest()[0]
+        if run.threshold is None or "between" in run.reason:
+            continue
+        beyond = np.hypot(run.sd, study.noise) * (1 if "above" in run.reason else -1)
+        for margin, side in itertools.product(held, (1, -1)):
+            best = fitted(seed, (run.candidate, run.threshold + side * margin * beyond)).best().candidate
+            changed = best == run.candidate if "make this" in run.reason else best != study.best().candidate
+            held[margin].append(changed == (side > 0))
+    for margin, outcomes in held.items():
+        print(
+            f"After a refit, a result {margin} sd from the threshold does as the reason says: {np.mean(outcomes):.0%}"
+        )
+
+
 def screening():
     import optlearn as ol
 
@@ -160,6 +187,8 @@ if __name__ == "__main__":
         time = median_seconds(prepare, repeats) if repeats else seconds(prepare(0))
         print(json.dumps([time, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
     else:
-        parts = {part.__name__: part for part in (gradient, suggestions, command, scaling, screening)}
+        parts = {
+            part.__name__: part for part in (gradient, suggestions, command, scaling, screening, reasons)
+        }
         for name in sys.argv[1:] or parts:
             parts[name]()

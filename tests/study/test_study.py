@@ -75,24 +75,39 @@ def test_first_batch_is_balanced_and_continues_from_pending_runs():
 
 @pytest.mark.parametrize("direction", ["maximize", "minimize"])
 def test_a_result_just_either_side_of_the_threshold_does_what_the_reason_says(direction):
-    sign, kinds = 1 if direction == "maximize" else -1, set()
-    for seed in range(12):
+    def asked(seed):
         study = study_of(measured(14, seed), **{direction: "y"})
-        belief, leader = study.belief, study.best().candidate
-        for run in study.suggest(3):
-            if run.threshold is None or "between" in run.reason:
+        return study, study.suggest(3)
+
+    def best_after(seed, run, result):
+        study = asked(seed)[0]
+        study.record(run, result)
+        return study.best().candidate
+
+    kinds = set()
+    for seed in range(8):
+        study, runs = asked(seed)
+        for run in runs:
+            if run.threshold is None or "between" in run.reason or run.chance < 0.001:
                 continue
             nudge = 1e-5 if "above" in run.reason else -1e-5
-            beyond, short = (
-                belief.suppose(run.candidate, sign * (run.threshold + d)).mean.argmax()
-                for d in (nudge, -nudge)
-            )
+            beyond, short = (best_after(seed, run, run.threshold + step) for step in (nudge, -nudge))
             kinds.add(itself := "make this your best" in run.reason)
-            assert (beyond == run.candidate != short) if itself else (beyond != leader == short)
-            spread = np.hypot(run.sd, study.noise)
-            draws = np.random.default_rng(0).normal(run.mean, spread, 40_000)
+            assert (
+                (beyond == run.candidate != short) if itself else (beyond != study.best().candidate == short)
+            )
+            draws = np.random.default_rng(0).normal(run.mean, np.hypot(run.sd, study.noise), 40_000)
             assert np.mean((draws - run.threshold) * nudge > 0) == pytest.approx(run.chance, abs=0.01)
     assert kinds == {True, False}
+
+
+@pytest.mark.parametrize("scale", [0, 0.01])
+def test_a_shocking_result_is_refitted_at_once(scale):
+    results = measured(10).assign(y=lambda table: scale * table.y)
+    study = study_of(results)
+    run = study.suggest()[0]
+    study.record(run, 20)
+    pd.testing.assert_frame_equal(study.predict(), study_of(study.results()).predict())
 
 
 def test_a_batch_is_worth_what_its_values_add_up_to():

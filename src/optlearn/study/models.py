@@ -25,6 +25,9 @@ class Model:
     def refit_at(self, position: int) -> None:
         """Note that results up to this position arrived together."""
 
+    def asked_at(self, position: int) -> None:
+        """Note that suggestions are being made after this many results."""
+
     def belief(self, results: Sequence[Result], excluded: Set[int]) -> Belief:
         raise NotImplementedError
 
@@ -57,14 +60,23 @@ def model_for(
 
 
 class TableModel(Model):
-    """The default: a Gaussian process that is refitted at positions set by the log alone."""
+    """The default: a Gaussian process that is refitted at positions set by the log alone.
+
+    The first result after a suggestion is not one of them, unless it is a shock: it moves the estimates exactly
+    as the suggestion's reason promised. The next suggestion or result then refits.
+    """
 
     def __init__(self, prior: GaussianProcess, sign: float) -> None:
         self._prior = self._latest = prior
         self._sign = sign
         self._readings: list[Reading] = []
         self._forced_refit = 0
+        self._asked = -1
         self._basis: tuple[int, int, Set[int]] = 0, 0, set()
+        self._promised: GaussianProcess | None = None
+
+    def asked_at(self, position: int) -> None:
+        self._asked, self._promised = position, None
 
     def refit_at(self, position: int) -> None:
         self._forced_refit = max(self._forced_refit, position)
@@ -77,8 +89,19 @@ class TableModel(Model):
                 self.refit_at(len(self._readings))
             else:
                 self._readings.append(Reading(result.candidate, value, result.stderr))
-        if self._basis != (basis := (len(results), self._forced_refit, excluded)):
-            usable = [reading for index, reading in enumerate(self._readings) if index not in excluded]
+        if len(results) == self._asked + 1 > self._forced_refit and self._asked not in excluded:
+            if self._promised is None:
+                before, reading = self._fitted(self._asked, excluded), self._readings[-1]
+                keeps = before.expects(reading)
+                self._promised = before.holding(reading) if keeps else self._fitted(len(results), excluded)
+            return self._promised
+        return self._fitted(len(results), excluded)
+
+    def _fitted(self, count: int, excluded: Set[int]) -> GaussianProcess:
+        if self._basis != (basis := (count, self._forced_refit, excluded)):
+            usable = [
+                reading for index, reading in enumerate(self._readings[:count]) if index not in excluded
+            ]
             fitted = max(min(self._forced_refit, len(usable)), refit_position(len(usable)))
             start = self._latest if excluded == self._basis[2] else self._prior
             self._latest, self._basis = start.given(usable[len(start.readings) :], fitted), basis

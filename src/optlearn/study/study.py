@@ -118,6 +118,7 @@ class Study:
                 f"Ask for at most {most:,}, or add candidates."
             )
         rng = np.random.default_rng([self._seed, len(self._runs), len(self._results)])
+        self._model.asked_at(len(self._results))
         advisor, pending = self._advisor(), list(self._pending.values())
         listed = [(r.candidate, self._goal.sign * r.value) for r in self._results if r.candidate >= 0]
         history = history_of(len(self._candidates), listed, self._task.horizon, self._task.discount)

@@ -69,7 +69,17 @@ class GaussianProcess(NormalMarginals, Belief):
 
     def suppose(self, x: int, observation: float) -> Self:
         """Holds the hyperparameters, so the estimates move exactly as `preview` says."""
-        return self.given([Reading(x, observation)], self._fitted)
+        return self.holding(Reading(x, observation))
+
+    def holding(self, reading: Reading) -> Self:
+        """The belief after a candidate's result, with the same hyperparameters."""
+        return self.given([reading], self._fitted)
+
+    def expects(self, reading: Reading) -> bool:
+        """Whether the belief has a scale, and a result lies within three and a half of its sds."""
+        x = reading.candidate
+        sd = math.hypot(self.sd_of(np.array([x]))[0], self.noise_sd())
+        return self.fit.units.varied and bool(abs(reading.value - self.mean[x]) <= 3.5 * sd)
 
     def given(self, readings: Sequence[Reading], fitted: int | None = None) -> Self:
         """The belief after more results. The hyperparameters are learned from the first `fitted` of all,
