@@ -107,7 +107,7 @@ def test_the_rolling_plan_is_near_the_best_allocation():
     plan = p.RollingHorizon().allocation(belief, 12)
     assert (plan.sum(), plan[3]) == (12, 0)
     assert gains[plan, range(4)].sum() > 0.97 * max(gains[other, range(4)].sum() for other in plans)
-    assert p.RollingHorizon().choose(Plain(belief), p.history_of(4, (), 12), "final") == plan.argmax()
+    assert scores(p.RollingHorizon(), Plain(belief), 12, "final").tolist() == plan.tolist()
     assert p.RollingHorizon().allocation(belief, 1, "cumulative").sum() == 0
 
 
