@@ -9,6 +9,7 @@ from scipy import integrate, optimize, special, stats
 import optlearn as ol
 from optlearn import beliefs as b
 from optlearn import policies as p
+from optlearn.policies.base import Task
 
 WINS, LOSSES = np.array([3, 10, 0]), np.array([2, 12, 4])
 COINS = b.BetaBernoulli(1 + WINS, 1 + LOSSES)
@@ -190,3 +191,24 @@ def test_user_rules():
 def test_refusals_name_the_cause(act, message):
     with pytest.raises(ol.InputError, match=message):
         act()
+
+
+@pytest.mark.parametrize(
+    ("belief", "task", "name"),
+    [
+        (b.BetaBernoulli([1, 1], 1), Task("cumulative", 60), "Optimal"),
+        (b.BetaBernoulli([1, 1], 1), Task("cumulative", 5000), "HorizonKG"),
+        (COINS, Task("cumulative", discount=0.9), "Gittins"),
+        (b.Normal([0, 1], [1, 0], [0, 1]), Task("cumulative", 100, 0.9), "Gittins"),
+        (b.GammaPoisson([1, 1], 1), Task("cumulative", discount=0.9), "HorizonKG"),
+        (COINS, Task("cumulative"), "AnytimeKG"),
+        (COINS, Task("final", 1000), "KGStar"),
+        (b.GammaExponential([2, 2], 1, value="rate"), Task("final"), "KnowledgeGradient"),
+    ],
+)
+def test_auto_picks_as_documented(belief, task, name):
+    policy = p.Auto().prepare(belief, task)
+    assert policy.name == name
+    assert (
+        policy.choose(belief, p.history_of(len(belief), (), task.horizon, task.discount), task.objective) >= 0
+    )

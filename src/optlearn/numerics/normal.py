@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from optlearn.numerics.arrays import Floats
-from optlearn.numerics.compile import kernel
+from optlearn.numerics.compile import NO_ALLOCATION, compiled, kernel
 
 LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 # Beyond this point `loss` has lost three digits to cancellation and the continued fraction has converged.
@@ -92,6 +92,12 @@ def log_add(a: float, b: float) -> float:
 def excess(mean: float, sd: float) -> float:
     """E[X+] for X ~ N(mean, sd^2)."""
     return max(mean, 0.0) + (sd * loss(abs(mean) / sd) if sd > 0.0 else 0.0)
+
+
+@compiled(**NO_ALLOCATION)
+def fill_excess(means: Floats, sds: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = excess(means[i], sds[i])
 
 
 @kernel

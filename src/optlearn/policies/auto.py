@@ -1,21 +1,29 @@
 """The best policy that we have measured for a belief and task."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optlearn.beliefs import Belief
+from optlearn.beliefs import Belief, Normal
 from optlearn.beliefs.compiled import CompiledBelief
+from optlearn.optimal import bandit_of, cost_of
+from optlearn.optimal.bandit import is_bernoulli
 from optlearn.policies.base import Policy, Task
 from optlearn.policies.bounds import IntervalEstimation
 from optlearn.policies.break_even import AnytimeKG, HorizonKG
+from optlearn.policies.gittins import Gittins
 from optlearn.policies.gradient import FarsightedKG, KGStar, KnowledgeGradient
 from optlearn.policies.heuristics import EpsilonGreedy
 from optlearn.policies.history import History
 from optlearn.policies.online import OnlineKG
+from optlearn.policies.optimal import Optimal
 from optlearn.policies.sampling import Thompson, TopTwoThompson
+
+# The exact program gains little on the indices, so it is used only where its estimated time is this short.
+_PROGRAM_SECONDS, _LONGEST_PROGRAM, _MOST_ARMS = 0.25, 1000, 4
 
 
 @dataclass(frozen=True)
@@ -32,10 +40,19 @@ class Auto(Policy):
         return self.scores(belief, history, rng=rng)
 
 
-def _ranking(belief: Belief, task: Task) -> list[Policy]:
+def _ranking(belief: Belief, task: Task) -> Iterator[Policy]:
+    if is_bernoulli(belief) and task.horizon <= _LONGEST_PROGRAM and 1 < len(belief) <= _MOST_ARMS:
+        bandit = bandit_of(belief, int(task.horizon), task.objective, task.discount)
+        if cost_of(bandit, keep_policy=True).seconds < _PROGRAM_SECONDS:
+            yield Optimal()
     if task.objective == "final":
-        several_ahead = KGStar() if isinstance(belief, CompiledBelief) else FarsightedKG()
-        return [several_ahead, KnowledgeGradient(), TopTwoThompson(), Thompson(), IntervalEstimation()]
-    bounded = task.horizon < math.inf or task.discount < 1
-    looking_ahead = [HorizonKG(), OnlineKG()] if bounded else [AnytimeKG()]
-    return [*looking_ahead, Thompson(), IntervalEstimation()]
+        yield KGStar() if isinstance(belief, CompiledBelief) else FarsightedKG()
+        yield from (KnowledgeGradient(), TopTwoThompson())
+    elif task.horizon == math.inf and task.discount == 1:
+        yield AnytimeKG()
+    else:
+        endless = task.discount <= 0.99 and task.discount**task.horizon < 0.01
+        if endless and (is_bernoulli(belief) or isinstance(belief, Normal)):
+            yield Gittins()
+        yield from (HorizonKG(), OnlineKG())
+    yield from (Thompson(), IntervalEstimation())

@@ -14,9 +14,10 @@ from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import CompiledBelief, State
 from optlearn.beliefs.view import View
 from optlearn.errors import InputError
-from optlearn.numerics.arrays import Floats, number, whole
+from optlearn.numerics.arrays import Floats, whole
 from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised, struct
 from optlearn.numerics.random import Stream, stream_from
+from optlearn.optimal.program import checked_aim
 from optlearn.policies.history import History, history_of
 
 Kind = Literal["PFA", "CFA", "VFA", "DLA"]
@@ -32,13 +33,8 @@ class Task(NamedTuple):
 
     @classmethod
     def checked(cls, objective: Objective, horizon: int | None, discount: float) -> "Task":
-        if objective not in ("final", "cumulative"):
-            raise InputError(f"objective must be 'final' or 'cumulative', not {objective!r}.")
-        if number("discount", discount, 0, 1) < 1 and objective == "final":
-            raise InputError("A discount applies only to objective='cumulative'.")
-        return cls(
-            objective, math.inf if horizon is None else float(whole("horizon", horizon)), float(discount)
-        )
+        discount = checked_aim(objective, discount)[1]
+        return cls(objective, math.inf if horizon is None else float(whole("horizon", horizon)), discount)
 
 
 class Policy(ABC):
@@ -52,6 +48,11 @@ class Policy(ABC):
     needs: ClassVar[tuple[str, ...]] = ()
     # True where a score is the mean plus what learning is worth, in the same units.
     scores_rewards: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        """What a suggestion's reason calls it."""
+        return type(self).__name__
 
     @abstractmethod
     def score(self, belief: Belief, history: History, rng: np.random.Generator) -> ArrayLike:

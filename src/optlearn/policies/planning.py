@@ -75,6 +75,10 @@ class Prepared(Policy):
         for name in ("kind", "needs", "scores_rewards"):
             object.__setattr__(self, name, getattr(self.policy, name))
 
+    @property
+    def name(self) -> str:
+        return self.policy.name
+
     @functools.cached_property
     def packed(self) -> Any:
         return self.policy.plan(self.belief, self.task)

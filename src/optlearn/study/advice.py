@@ -116,7 +116,7 @@ class Advisor:
                 if pick.bonus is None
                 else f": that reward now, plus information worth {reasons.briefly(pick.bonus)} later"
             )
-            sentences.insert(1, f"Chosen by {type(getattr(policy, 'policy', policy)).__name__}{paid}")
+            sentences.insert(1, f"Chosen by {policy.name}{paid}")
         return self._run(run_id, x, gain, ". ".join(sentences) + ".", taken, turn)
 
     def _run(

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from optlearn.beliefs.base import Belief
 from optlearn.beliefs.correlated import CorrelatedNormal
@@ -19,6 +18,7 @@ from optlearn.beliefs.process.fit import Fit
 from optlearn.beliefs.process.inputs import Inputs
 from optlearn.beliefs.process.knowledge import Knowledge
 from optlearn.numerics.arrays import Floats, Ints, number, read_only, whole
+from optlearn.numerics.normal import fill_excess
 from optlearn.spaces import Candidates
 
 SHORTLIST = 256
@@ -151,22 +151,14 @@ class GaussianProcess(NormalMarginals, Belief):
             return np.arange(len(self)), self.among(np.arange(len(self)))
         # Shuffled, so that ties, as among untried levels, do not favour the top of the sheet.
         pool = np.random.default_rng([self._seed, len(self.readings)]).permutation(len(self))
-        promise = np.round(
-            ((self.mean if promise is None else promise) - self.mean[0]) / self.fit.units.scale, 9
-        )
-        leaders = pool[np.argsort(-promise[pool], kind="stable")]
-        if len(pool) > self.fit.posterior.affordable:
-            pool = pd.unique(
-                np.concatenate(
-                    [
-                        pool[: self.fit.posterior.affordable // 2],
-                        leaders[: self.fit.posterior.affordable // 2],
-                    ]
-                )
-            )
-        sd = np.sqrt(self.fit.posterior.variance(pool)) + 1e-12
-        z = (promise[pool] - promise.max()) / sd
-        excess = sd * (z * ndtr(z) + np.exp(-0.5 * z**2) / math.sqrt(2 * math.pi))
+        _, units, posterior, _ = self.fit
+        promise = self.mean if promise is None else promise
+        lead = np.round((promise - promise.max()) / units.scale, 9)
+        leaders = pool[np.argsort(-lead[pool], kind="stable")]
+        if len(pool) > (most := posterior.affordable):
+            pool = pd.unique(np.concatenate([pool[: most // 2], leaders[: most // 2]]))
+        excess = np.empty(len(pool))
+        fill_excess(lead[pool], np.sqrt(posterior.variance(pool)), excess)
         hopeful = pool[np.argsort(-np.round(excess, 9), kind="stable")[:size]]
         which = np.unique(np.concatenate([hopeful, leaders[: size // 16], np.array(keep, dtype=np.int64)]))
         return which, self.among(which)
