@@ -30,8 +30,12 @@ def _latent(rng, candidates):
 
     weights = {name: rng.lognormal(0, 0.5) for name in candidates}
     main = sum(weight * effect(name) for name, weight in weights.items())
-    pairs = sum(weights[a] * weights[b] * effect(a) * effect(b) for a, b in itertools.combinations(weights, 2))
-    total = main / main.std() + rng.uniform(0.3, 0.9) * pairs / pairs.std() + 0.15 * rng.normal(size=len(main))
+    pairs = sum(
+        weights[a] * weights[b] * effect(a) * effect(b) for a, b in itertools.combinations(weights, 2)
+    )
+    total = (
+        main / main.std() + rng.uniform(0.3, 0.9) * pairs / pairs.std() + 0.15 * rng.normal(size=len(main))
+    )
     return (total - total.mean()) / total.std()
 
 
@@ -51,7 +55,9 @@ def plateau(seed):
 
 def mixtures(seed):
     rng = np.random.default_rng([seed, 4])
-    candidates = pd.DataFrame(rng.dirichlet(np.full(4, 0.7), 500).round(3), columns=list("abcd")).drop_duplicates()
+    candidates = pd.DataFrame(
+        rng.dirichlet(np.full(4, 0.7), 500).round(3), columns=list("abcd")
+    ).drop_duplicates()
     return candidates.reset_index(drop=True), np.exp(0.6 * _latent(rng, candidates))
 
 
@@ -67,7 +73,9 @@ def peak(seed):
     return candidates, np.exp(1.3 * latent)
 
 
-SIMULATED = {family.__name__: family for family in (interactions, mostly_zero, plateau, mixtures, decades, peak)}
+SIMULATED = {
+    family.__name__: family for family in (interactions, mostly_zero, plateau, mixtures, decades, peak)
+}
 
 
 def derived(folder):

@@ -98,7 +98,9 @@ class BayBE(Tool):
         warnings.simplefilter("ignore")
         torch.manual_seed(self.seed)
         kinds = {True: NumericalDiscreteParameter, False: CategoricalParameter}
-        factors = [kinds[self.numeric[name]](name, list(dict.fromkeys(c))) for name, c in self.candidates.items()]
+        factors = [
+            kinds[self.numeric[name]](name, list(dict.fromkeys(c))) for name, c in self.candidates.items()
+        ]
         space = SearchSpace.from_dataframe(self.candidates, factors)
         self.campaign = Campaign(space, NumericalTarget("y").to_objective())
         self.index = pd.MultiIndex.from_frame(self.candidates)
@@ -124,7 +126,9 @@ class Optuna(Tool):
 
         warnings.simplefilter("ignore")
         optuna.logging.set_verbosity(logging.ERROR)
-        self.study = optuna.create_study(direction="maximize", sampler=optuna.samplers.GPSampler(seed=self.seed))
+        self.study = optuna.create_study(
+            direction="maximize", sampler=optuna.samplers.GPSampler(seed=self.seed)
+        )
         self.codes = self.candidates.apply(lambda column: pd.factorize(column, sort=True)[0])
         self.index = pd.MultiIndex.from_frame(self.codes)
         self.space = {

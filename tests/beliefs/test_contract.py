@@ -137,7 +137,7 @@ def test_nested_monte_carlo_estimate(name):
 def test_a_users_belief_serves_in_studies_and_simulations():
     coins = Coins(np.ones(3), np.full(3, 2.0))
     study = ol.Study({"coin": list("abc")}, maximize="heads", belief=coins)
-    assert "A result of 1 or more (50% chance) would make this your best" in study.suggest(2)[0].reason
+    assert "A result of 1 (50% chance) would make this your best" in study.suggest(2)[0].reason
     study.record({"coin": "b"}, 1)
     assert study.best().settings == {"coin": "b"}
     policies = {"thompson": ol.policies.Thompson(), "random": ol.policies.PureExploration()}

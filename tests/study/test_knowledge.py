@@ -67,7 +67,21 @@ def test_results_are_weighed_by_their_standard_errors():
     for level, value, stderr in [("a", 10, 0.1), ("a", 30, 10), ("b", 20, 0.1)]:
         study.record({"x": level}, value, stderr)
     np.testing.assert_allclose(study.predict()[["mean", "sd"]], [[10, 0.1], [20, 0.1]], atol=0.01)
-    assert study.results().y_stderr.tolist() == [0.1, 10, 0.1]
+    resumed = ol.Study({"x": ["a", "b"]}, maximize="y")
+    resumed.record_many(study.results())
+    pd.testing.assert_frame_equal(resumed.predict(), study.predict())
+
+
+def test_a_series_of_guesses_is_aligned_by_index():
+    knowledge = ol.Knowledge(pd.Series([0, 10, 20]), 5)
+    study = ol.Study(pd.DataFrame({"x": list("abc")}, index=[2, 0, 1]), maximize="y", knowledge=knowledge)
+    assert study.predict()["mean"].tolist() == [20, 0, 10]
+
+
+def test_related_results_at_foreign_levels_are_left_out_with_a_warning():
+    with pytest.warns(ol.DataWarning, match="ligand 'L0' are left out"):
+        study = ol.Study(GRID[3:], maximize="y", knowledge=ol.Knowledge(related=GRID.assign(y=TRUTH)))
+    assert study.informed
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_cumulative_choices_are_explained_as_reward_plus_information():
     )
     run = study.suggest()[0]
     assert run.settings == {"arm": "a"}
-    assert "Chosen by AnytimeKG: that reward now, plus information worth 0.3" in run.reason
+    assert "Chosen by AnytimeKG for that estimate now, plus information worth 0.3" in run.reason
 
 
 def test_costs_steer_the_default_belief_too():
@@ -92,3 +92,30 @@ def test_unworkable_definitions_are_refused_at_once(options, message):
 def test_a_result_outside_the_family_is_refused():
     with pytest.raises(ol.InputError, match="between 0 and 1"):
         ol.Study(ARMS, minimize="y", belief="binary").record({"arm": "a"}, 7)
+    with pytest.raises(ol.InputError, match="must be 1 or 0"):
+        ol.Study(ARMS, maximize="y", belief="binary").record({"arm": "a"}, 0.3)
+
+
+def test_the_pooled_prior_keeps_a_reasons_promise():
+    def after(factor):
+        study = ol.Study({"arm": list("abc")}, minimize="y", belief="duration")
+        study.record({"arm": "a"}, 100)
+        study.record({"arm": "b"}, 400)
+        run = study.suggest()[0]
+        assert "A result above 400" in run.reason
+        study.record(run, run.threshold * factor)
+        return study.best().settings["arm"]
+
+    assert (after(0.98), after(1.02)) == ("a", "c")
+
+
+def test_a_batch_is_never_worth_more_than_perfect_information():
+    study = ol.Study({"arm": list("ab")}, maximize="y", belief=ol.beliefs.Normal([0, 0], 1, 1))
+    assert sum(run.value for run in study.suggest(20)) == pytest.approx(0.538, abs=0.1)  # ten results each
+
+
+def test_a_run_that_cannot_matter_alone_says_how_many_could():
+    study = ol.Study({"arm": list("ab")}, maximize="y", belief=ol.beliefs.BetaBernoulli([9, 2], [3, 3]))
+    run = study.suggest()[0]
+    assert run.value == 0
+    assert "change your best, but 16 could, for an expected gain of" in run.reason

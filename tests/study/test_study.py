@@ -300,3 +300,12 @@ def test_checks_find_a_slip_and_a_factor_that_does_nothing():
     assert (checks.suspects[0].index, checks.suspects[0].value) == (7, results.y.iloc[7])
     assert checks.suspects[0].expected == pytest.approx(results.y.iloc[7] - 35, abs=8)
     assert checks.importance["stirrer"] < 0.05
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_typed_number_matches_a_level_within_rounding(dtype):
+    study = ol.Study(pd.DataFrame({"mean": np.linspace(0, 1, 11, dtype=dtype)}), maximize="y")
+    for run in study.suggest(11):
+        study.record({"mean": round(run.settings["mean"], 1)}, 1.0)
+    assert study.pending == []
+    assert list(study.predict().columns) == ["mean (factor)", "mean", "sd"]

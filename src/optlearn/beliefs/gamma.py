@@ -202,7 +202,8 @@ class GammaPoisson(_GammaBelief):
 
         a, b = self.shape[self._alternative(x)], self.rate[x]
         total = nbinom(a, b / (b + repeats))
-        counts = np.unique(np.rint(np.linspace(total.ppf(1e-14), total.isf(1e-14), _MOST_PREVIEWED_COUNTS)))
+        low, high = total.ppf(1e-14), total.isf(1e-14)
+        counts = np.unique(np.rint(np.linspace(low, high, min(int(high - low) + 1, _MOST_PREVIEWED_COUNTS))))
         return self._outcomes(
             x, counts / repeats, total.pmf(counts), (a + counts) / (b + repeats), discrete=True
         )

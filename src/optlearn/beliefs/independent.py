@@ -1,6 +1,6 @@
 """What independent conjugate beliefs share, including the mirror image that minimises them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -84,6 +84,9 @@ class Mirrored(IndependentBelief[MirroredState]):
 
     def can(self, ability: str) -> bool:
         return self._original.can(ability)
+
+    def require(self, abilities: Iterable[str], user: str) -> None:
+        self._original.require(abilities, user)
 
     def checked_result(self, observation: float) -> float:
         return -self._original.checked_result(-number("observation", observation))

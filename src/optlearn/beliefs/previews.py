@@ -123,5 +123,5 @@ Preview = Lines | Outcomes
 @functools.cache
 def quadrature_rule() -> tuple[Floats, Floats]:
     """Falling tail probabilities and their weights, evenly spaced in the logit so as to reach heavy tails."""
-    tails = 1 / (1 + np.exp(np.linspace(-25, 50, 15_001)))
+    tails = 1 / (1 + np.exp(np.linspace(-25, 50, 6001)))
     return tails, tails * (1 - tails)

@@ -41,6 +41,10 @@ def backtest(
     conditions = len(table.results[table.factors].drop_duplicates())
     if conditions < 2:
         raise InputError(f"A backtest needs results for several conditions; {path} has {conditions}.")
+    if budget >= conditions:
+        tell(
+            f"Warning: {budget} experiments could try all {conditions} conditions. A smaller --budget tells more."
+        )
     if left_out := len(table.rows) - table.results.index.nunique():
         tell(f"Warning: {left_out:,} rows have no usable result and are left out.")
     tell(f"Replaying {conditions:,} conditions of {', '.join(table.factors)}.")

@@ -11,6 +11,12 @@ from typing import Any
 from optlearn.errors import InputError, did_you_mean
 
 _LONGEST = 100_000
+_SHORT_NAMES = {
+    "kg": "KnowledgeGradient",
+    "ei": "ExpectedImprovement",
+    "ids": "InformationDirected",
+    "ucb1": "UCB",
+}
 
 
 def constructors(module: ModuleType, base: type) -> dict[str, Any]:
@@ -27,6 +33,7 @@ def partly_built(text: str, known: Mapping[str, Callable[..., Any]]) -> "functoo
     """The named constructor with the arguments written so far. Case, hyphens and underscores do not matter."""
     name, bracket, rest = text.strip().partition("(")
     by_letters = {key.casefold(): constructor for key, constructor in known.items()}
+    by_letters |= {short: known[full] for short, full in _SHORT_NAMES.items() if full in known}
     if (letters := re.sub(r"[\W_]", "", name).casefold()) not in by_letters:
         raise InputError(f"{name!r} is not known. {did_you_mean(name, known)}")
     try:

@@ -129,5 +129,5 @@ def tree(
         print_json({"value": solved.value, "best": best, "nodes": solved.nodes, "states": solved.states})
         return
     outline = "" if out else solved.text(depth, best_only) + "\n\n"
-    counts = f"The tree has {solved.nodes:,} decision nodes; a dynamic program has {solved.states:,} states."
+    counts = f"Decision nodes in the tree: {solved.nodes:,}. States in a dynamic program: {solved.states:,}."
     print(printable(f"{outline}Start with {' or '.join(best)}, for {solved.value:.6g}. {counts}", sys.stdout))

@@ -46,7 +46,13 @@ def knowledge_in(
         hints = dataclasses.replace(
             table.hints, factors=table.factors, ignore=(), levels={}, cross=False, sheet=None, beside={}
         )
-        other = understand(read_book(related), outcome, hints)
+        try:
+            other = understand(read_book(related), outcome, hints)
+        except InputError as error:
+            raise InputError(
+                f"--related {related} needs the outcome and {', '.join(table.factors)}. {error}"
+            ) from None
+        tell(f"Read {len(other.results):,} related results from {related.name}.")
         for skipped in other.skipped:
             if skipped.column:
                 tell(
@@ -55,4 +61,5 @@ def knowledge_in(
         earlier = other.results.rename(
             columns={other.factors[find_column(name, other.factors)]: name for name in table.factors}
         )
-    return Knowledge(columns.get("guess"), columns.get("spread", spread), related=earlier)
+    arrays = {role: column.to_numpy() for role, column in columns.items()}
+    return Knowledge(arrays.get("guess"), arrays.get("spread", spread), related=earlier)

@@ -66,7 +66,9 @@ class Aim(NamedTuple):
         except ValueError:
             value = math.nan
         if not column or not math.isfinite(value):
-            raise InputError(f"--target takes a column and a number, such as pH=7.4, not {target!r}.")
+            raise InputError(
+                f"--target takes a column and a number, such as pH=7.4 (with a point), not {target!r}."
+            )
         return cls(column, "target", value)
 
     def study_arguments(self, outcome: str) -> dict[str, Any]:

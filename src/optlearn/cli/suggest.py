@@ -80,8 +80,11 @@ def suggest(
     from optlearn.cli.suggest_report import Report
     from optlearn.study import Study
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)  # the report names these by the sheet's rows
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", category=DataWarning)
+        warnings.filterwarnings(
+            "ignore", r"Result \d", DataWarning
+        )  # the report names these by the sheet's rows
         knowledge = knowledge_in(table, aim.column, as_number(spread), related)
         goal = aim.study_arguments(table.outcome)
         study = Study(table.candidates, noise=noise, seed=seed, budget=budget, knowledge=knowledge, **goal)
@@ -91,18 +94,14 @@ def suggest(
             study.reserve({str(name): level for name, level in settings.items()})
         running = len(study.pending)
         runs = study.suggest(batch)
-        estimates = (
-            study.predict().iloc[:, -2:].to_numpy(float)
-            if out and (len(table.results) or knowledge)
-            else None
-        )
+        estimates = study.predict().iloc[:, -2:].to_numpy(float) if out and study.informed else None
         plan = tables.Plan(
             table, [tables.Planned(run.candidate, run.reason) for run in runs], estimates, pending
         )
         report = Report(aim, study, runs, plan, running, out, study.check() if check else None)
         if out:
             tables.write_plan(plan, out, force=force)
-        for warning in report.warnings():
+        for warning in [*(one.message for one in caught), *report.warnings()]:
             tell(f"Warning: {warning}")
         if as_json:
             print_json(report.document())

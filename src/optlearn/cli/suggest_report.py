@@ -51,7 +51,7 @@ class Report:
         """The JSON output."""
         table = self.table
         best = None
-        if len(table.results):
+        if self.study.informed:
             best = _fields(self.study.best(), "settings", "mean", "sd", "interval", "measurements")
         return {
             "results": len(table.results),
@@ -110,7 +110,7 @@ class Report:
         counts = [_count(len(table.results), "result"), _count(self.study.candidate_count, "candidate")]
         counts += [f"{self.running:,} running"] * bool(self.running)
         yield f"{source}: {', '.join(counts)}", list(self._understanding())
-        if len(table.results):
+        if self.study.informed:
             best = self.study.best()
             mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
             measured = (
@@ -126,7 +126,7 @@ class Report:
             lines += [("", run.reason)]
         yield "Run next", lines
         if self.out:
-            yield f"Wrote {self.out}. Fill in its marked rows, then run this on it.", []
+            yield f"Wrote {self.out}. Fill in its marked rows, then run this on it with a new --out.", []
 
     def _check_sentences(self) -> list[str]:
         return (

@@ -71,9 +71,10 @@ def _named(policies: Mapping[str, Policy] | Sequence[Policy] | Policy) -> dict[s
     if not isinstance(policies, Mapping):
         listed: Sequence[Any] = policies if isinstance(policies, list | tuple) else [policies]
         kinds = [type(policy).__name__ for policy in listed]
-        policies = {
-            kind if kinds.count(kind) == 1 else repr(p): p for kind, p in zip(kinds, listed, strict=True)
-        }
+        policies = {}
+        for number, (kind, policy) in enumerate(zip(kinds, listed, strict=True), start=1):
+            shown = repr(policy) if kinds.count(kind) > 1 else kind
+            policies[f"{kind} {number}" if shown.startswith("<") or shown in policies else shown] = policy
     if not policies:
         raise InputError("policies is empty.")
     for name, policy in policies.items():

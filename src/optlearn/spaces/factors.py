@@ -61,11 +61,21 @@ class Factor:
     def code(self, value: Any) -> int:
         """The number of the level `value`, or -1 for a number that is none of the levels."""
         if self.kind == "numeric":
-            number(repr(self.name), value)
-            return self._codes.get(value, -1)
+            checked = number(repr(self.name), value)
+            return self._codes[value] if value in self._codes else self._within_rounding(checked)
         if not isinstance(value, Hashable) or value not in self._codes:
             raise InputError(f"{value!r} is not a level of {self.name!r}. {did_you_mean(value, self.values)}")
         return self._codes[value]
+
+    def _within_rounding(self, value: float) -> int:
+        """A typed 0.3 means the level 0.30000000000000004, or its single-precision twin."""
+        levels = self.levels.to_numpy(float)
+        nearest, span = int(np.abs(levels - value).argmin()), np.ptp(levels) or abs(value)
+        return (
+            nearest
+            if abs(levels[nearest] - value) <= min(2e-7 * abs(value) + 1e-12 * span, 1e-4 * span)
+            else -1
+        )
 
     @functools.cached_property
     def coordinates(self) -> Floats:

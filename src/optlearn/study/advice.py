@@ -16,7 +16,7 @@ from optlearn.policies import History, Policy
 from optlearn.policies.gradient import GradientPolicy
 from optlearn.spaces import Candidates
 from optlearn.study import reasons
-from optlearn.study.batch import Pick, by_knowledge_gradient, by_policy
+from optlearn.study.batch import Futures, by_policy
 from optlearn.study.design import space_filling
 from optlearn.study.goal import Goal
 from optlearn.study.records import Best, Run
@@ -30,9 +30,10 @@ class Advisor:
     goal: Goal
     belief: Belief
     measurements: Mapping[object, int]
+    cumulative: bool
 
     def best(self) -> Best:
-        if self._blank:
+        if self.blank:
             raise InputError("There is no best candidate yet: record a result first.")
         x = self._leader
         mean, sd = self._estimate(x)
@@ -40,7 +41,9 @@ class Advisor:
         if self.belief.can("tail") and self.belief.can("sd") and not self.belief.can("gaussian"):
             ends = [self.goal.sign * self.belief.quantile(x, tail) for tail in (0.05, 0.95)]
         settings, row = self.candidates.settings(x), int(self.candidates.first_rows[x])
-        return Best(settings, mean, sd, (min(ends), max(ends)), self.measurements.get(x, 0), row)
+        return Best(
+            settings, mean, sd, (float(min(ends)), float(max(ends))), self.measurements.get(x, 0), row
+        )
 
     def reserved(self, x: int, run_id: int) -> Run:
         return self._run(run_id, x, 0.0, "Chosen by you.", set())
@@ -56,68 +59,67 @@ class Advisor:
     ) -> list[Run]:
         """`policy` is prepared for the belief that the goal values."""
         valued, taken, runs = self.goal.valuing(self.belief), set(pending), list[Run]()
-        if self._blank:
+        if self.blank:
             assert isinstance(self.belief, GaussianProcess)
             for x in space_filling(self.belief, pending, count, rng):
                 runs.append(self._run(first_id + len(runs), x, 0.0, _FIRST_BATCH, taken))
                 taken.add(x)
             return runs
-        if isinstance(policy, GradientPolicy):
-            which, among = valued.shortlist([*pending, self._leader], count - 1)
-            log_values = functools.partial(
-                policy.log_values, which=which, left=history.future() - len(pending) - count + 1
-            )
-            picks = by_knowledge_gradient(
-                among, log_values, np.searchsorted(which, pending).tolist(), count, rng
-            )
-        else:
-            picks = by_policy(valued, policy, history, pending, count, rng)
-            which, among = valued.shortlist([*(pick.alternative for pick in picks), self._leader])
-            picks = [
-                pick._replace(alternative=int(np.searchsorted(which, pick.alternative))) for pick in picks
-            ]
-        for pick in picks:
-            runs.append(self._explained(first_id + len(runs), policy, pick, which, among, taken))
-            taken.add(int(which[pick.alternative]))
+        picks = (
+            []
+            if isinstance(policy, GradientPolicy)
+            else by_policy(valued, policy, history, pending, count, rng)
+        )
+        which, among = valued.shortlist([*pending, *(x for x, _ in picks), self._leader], count - 1)
+        futures = Futures(among, np.searchsorted(which, pending).tolist(), rng)
+        left = history.future() - len(pending) - count + 1
+        for number in range(count):
+            if isinstance(policy, GradientPolicy):
+                place, chooser = futures.best(lambda future: policy.log_values(future, which, left)), ""
+            else:
+                place, chooser = int(np.searchsorted(which, picks[number][0])), f"Chosen by {policy.name}"
+                if self.cumulative and policy.scores_rewards:
+                    bonus = reasons.briefly(picks[number][1])
+                    chooser += f" for that estimate now, plus information worth {bonus} later"
+            gain = futures.add(place) if among.can("preview") else math.nan
+            runs.append(self._explained(first_id + number, place, gain, chooser, which, among, taken))
+            taken.add(int(which[place]))
         return runs
 
     def _explained(
-        self, run_id: int, policy: Policy, pick: Pick, which: Ints, among: Belief, taken: set[int]
+        self, run_id: int, place: int, gain: float, chooser: str, which: Ints, among: Belief, taken: set[int]
     ) -> Run:
-        place, x = pick.alternative, int(which[pick.alternative])
+        """The run at this `place` in the shortlist `which`, whose belief is `among`."""
+        x = int(which[place])
         mean, sd = self._estimate(x)
-        write, settings = reasons.rounder(sd), self.candidates.settings(x)
+        write, settings, turn = reasons.rounder(sd), self.candidates.settings(x), None
         sentences = [
-            f"Expected {write(mean)} ± {write(sd)}" if math.isfinite(sd) else f"Expected {write(mean)}"
+            f"Expected {write(mean)} ± {write(sd)}" if math.isfinite(sd) else f"Expected {write(mean)}",
+            chooser,
         ]
-        joint, gain, turn = not math.isnan(pick.gain), pick.gain, None
+
+        def name(other: int) -> str:
+            return reasons.contrast(self.candidates.settings(which[other]), settings)
+
+        def in_units(gain: float) -> float:
+            return self.goal.gain_in_units(gain, float(np.max(among.mean)))
+
         if among.can("preview"):
-            preview = among.preview(place)
+            preview, gain = among.preview(place), in_units(gain)
             turn = reasons.turning_point(
                 preview, place, int(np.searchsorted(which, self._leader)), self.goal.sign
             )
-            effect = reasons.describe_turn(
-                turn,
-                place,
-                lambda other: reasons.contrast(self.candidates.settings(which[other]), settings),
-                write,
-            )
-            group = reasons.most_informed_group(preview, place, self.candidates, which)
-            gain = self.goal.gain_in_units(
-                gain if joint else math.exp(preview.log_gain()), float(np.max(among.mean))
-            )
-            sentences.append(f"{effect}; it also informs the other {group}" if group else effect)
-            sentences.append(
-                f"Expected gain {reasons.briefly(gain)}{' on top of the runs before it' * (joint and bool(taken))}"
-            )
-        if not joint:
-            paid = (
-                ""
-                if pick.bonus is None
-                else f": that reward now, plus information worth {reasons.briefly(pick.bonus)} later"
-            )
-            sentences.insert(1, f"Chosen by {policy.name}{paid}")
-        return self._run(run_id, x, gain, ". ".join(sentences) + ".", taken, turn)
+            effect = reasons.describe_turn(turn, place, name, write)
+            if turn is None and (several := reasons.worth_of_several(among, place)):
+                effect += f", but {several[0]} could, for an expected gain of {reasons.briefly(in_units(several[1]))}"
+            elif group := reasons.most_informed_group(preview, place, self.candidates, which):
+                effect += f"; it also informs the other {group}"
+            sentences.append(effect)
+            if not self.cumulative and (turn or gain > 1e-6 * sd):
+                sentences.append(
+                    f"Expected gain {reasons.briefly(gain)}{' on top of the runs before it' * bool(taken)}"
+                )
+        return self._run(run_id, x, gain, ". ".join(filter(None, sentences)) + ".", taken, turn)
 
     def _run(
         self, run_id: int, x: int, gain: float, reason: str, taken: set[int], turn: reasons.Turn | None = None
@@ -135,7 +137,7 @@ class Advisor:
         return Run(run_id, settings, *self._estimate(x), gain, reason, replicate, row, threshold, chance)
 
     @property
-    def _blank(self) -> bool:
+    def blank(self) -> bool:
         return isinstance(self.belief, GaussianProcess) and self.belief.blank
 
     @functools.cached_property

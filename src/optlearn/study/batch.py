@@ -3,12 +3,10 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from optlearn.beliefs import Belief, CorrelatedNormal
-from optlearn.beliefs.previews import Preview
 from optlearn.numerics.arrays import Floats
 from optlearn.policies import History, Policy
 from optlearn.policies.base import highest
@@ -18,60 +16,48 @@ _FUTURES = 16
 _TIE = 1e-6
 
 
-class Pick(NamedTuple):
-    """`gain` is the knowledge gradient that it adds; `bonus` what its policy paid for information."""
-
-    alternative: int
-    gain: float
-    bonus: float | None = None
-
-
-def by_knowledge_gradient(
-    belief: Belief,
-    log_values: Callable[[Belief], Floats],
-    pending: Sequence[int],
-    count: int,
-    rng: np.random.Generator,
-) -> list[Pick]:
-    """Greedy batch KG (Wang and others 2015), ranking by a policy's form of ln KG.
+class Futures:
+    """A few ways in which the runs so far could turn out, with their results stratified.
 
         KG(B + x) - KG(B) = E[KG_x after the results of B]
 
-    The expectation is over a few futures whose results of B are stratified; KG within each is exact.
+    So a run's knowledge gradient, averaged over these, is what it adds to the batch (Wang and others 2015).
     """
-    futures, picks, chosen = [belief], list[Pick](), list(pending)
-    for step in range(len(pending) + count):
-        if step >= len(pending):
-            chosen.append(
-                _best(np.logaddexp.reduce([log_values(future) for future in futures]), belief, chosen, rng)
-            )
-        x = chosen[step]
-        previews = [future.preview(x) for future in futures]
-        if step >= len(pending):
-            picks.append(Pick(x, float(np.mean([math.exp(preview.log_gain()) for preview in previews]))))
-        if len(picks) < count:
-            quantiles = (rng.permutation(_FUTURES) + 0.5) / _FUTURES
-            futures = _branched(futures, previews, x, quantiles)
-    return picks
+
+    def __init__(self, belief: Belief, runs: Sequence[int], rng: np.random.Generator) -> None:
+        self._start, self._rng, self.runs = belief, rng, list(runs)
+        self._beliefs, self._seen = [belief], 0
+
+    def _current(self) -> list[Belief]:
+        for x in self.runs[self._seen :]:
+            self._beliefs = _branched(self._beliefs, x, (self._rng.permutation(_FUTURES) + 0.5) / _FUTURES)
+        self._seen = len(self.runs)
+        return self._beliefs
+
+    def best(self, log_values: Callable[[Belief], Floats]) -> int:
+        """The highest average value; among ties, the least often run, then the most uncertain, then any."""
+        values = np.logaddexp.reduce([log_values(future) for future in self._current()])
+        tied = np.flatnonzero(values >= values.max() - _TIE)
+        uses = np.bincount(np.array(self.runs, dtype=int), minlength=len(values))[tied]
+        tied = tied[uses == uses.min()]
+        if self._start.can("sd"):
+            tied = tied[self._start.sd[tied] >= self._start.sd[tied].max() * (1 - _TIE)]
+        return int(self._rng.choice(tied))
+
+    def add(self, x: int) -> float:
+        """Put `x` in the batch, and return the knowledge gradient that it adds."""
+        gain = np.mean([math.exp(future.preview(x).log_gain()) for future in self._current()])
+        self.runs.append(x)
+        return float(gain)
 
 
-def _branched(futures: list[Belief], previews: list[Preview], x: int, quantiles: Floats) -> list[Belief]:
+def _branched(futures: list[Belief], x: int, quantiles: Floats) -> list[Belief]:
     """A future per quantile of the result of `x`, growing from one belief or from as many."""
-    parents = list(zip(itertools.cycle(futures), itertools.cycle(previews), quantiles))
+    parents = list(zip(itertools.cycle(futures), quantiles))
     if not isinstance(futures[0], CorrelatedNormal):
-        return [future.suppose(x, preview.result_at(quantile)) for future, preview, quantile in parents]
+        return [future.suppose(x, future.preview(x).result_at(quantile)) for future, quantile in parents]
     shared = futures[0].suppose(x, 0.0)  # the covariance is the same whatever the results
-    return [shared.centred_on(lines.means_at(quantile)) for _, lines, quantile in parents]  # type: ignore[union-attr]
-
-
-def _best(values: Floats, belief: Belief, chosen: list[int], rng: np.random.Generator) -> int:
-    """The highest value; among ties, the least often chosen, then the most uncertain, then any."""
-    tied = np.flatnonzero(values >= values.max() - _TIE)
-    uses = np.bincount(chosen, minlength=len(values))[tied]
-    tied = tied[uses == uses.min()]
-    if belief.can("sd"):
-        tied = tied[belief.sd[tied] >= belief.sd[tied].max() * (1 - _TIE)]
-    return int(rng.choice(tied))
+    return [shared.centred_on(future.preview(x).means_at(quantile)) for future, quantile in parents]  # type: ignore[union-attr]
 
 
 def by_policy(
@@ -81,18 +67,16 @@ def by_policy(
     pending: Sequence[int],
     count: int,
     rng: np.random.Generator,
-) -> list[Pick]:
-    """Any policy's choices, supposing that each run before them gives a result drawn from the belief."""
-    picks: list[Pick] = []
+) -> list[tuple[int, float]]:
+    """Any policy's choices and their scores less their means, supposing that earlier runs give drawn results."""
+    picks: list[tuple[int, float]] = []
     for step in range(len(pending) + count):
         if step < len(pending):
             x = pending[step]
         else:
             scores = policy.checked_score(belief, history, rng)
             x = highest(scores, rng)  # type: ignore[arg-type]
-            picks.append(
-                Pick(x, math.nan, float(scores[x] - belief.mean[x]) if policy.scores_rewards else None)
-            )
+            picks.append((x, float(scores[x] - belief.mean[x])))
         if len(picks) < count:
             if belief.can("sample") and belief.can("measure"):
                 result = belief.measure(x, belief.sample(rng)[x], rng)

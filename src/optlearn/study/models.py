@@ -19,6 +19,8 @@ Family = Literal["binary", "count", "duration"]
 class Model:
     """A belief as a function of the results, negated if `sign` is -1."""
 
+    _asked = -1
+
     def check(self, result: Result) -> None:
         """Refuse a result that the belief cannot take, before it enters the log."""
 
@@ -27,6 +29,7 @@ class Model:
 
     def asked_at(self, position: int) -> None:
         """Note that suggestions are being made after this many results."""
+        self._asked = position
 
     def belief(self, results: Sequence[Result], excluded: Set[int]) -> Belief:
         raise NotImplementedError
@@ -71,7 +74,6 @@ class TableModel(Model):
         self._sign = sign
         self._readings: list[Reading] = []
         self._forced_refit = 0
-        self._asked = -1
         self._basis: tuple[int, int, Set[int]] = 0, 0, set()
         self._promised: GaussianProcess | None = None
 
@@ -152,7 +154,19 @@ class FamilyModel(PriorModel):
         super().__init__(self._pooled([]), sign)
 
     def belief(self, results: Sequence[Result], excluded: Set[int]) -> Belief:
-        return self._signed(self._pooled([r for index, r in enumerate(results) if index not in excluded]))
+        usable = [result for index, result in enumerate(results) if index not in excluded]
+        # The prior waits for one result after a suggestion, so that the reason's promise is kept.
+        if self._asked > 0 and len(results) == self._asked + 1 and self._asked not in excluded:
+            return self._signed(self._pooled(usable[:-1]).update(usable[-1].candidate, usable[-1].value))
+        return self._signed(self._pooled(usable))
+
+    def check(self, result: Result) -> None:
+        super().check(result)
+        if self._family != "duration" and not result.value.is_integer():
+            wanted = "1 or 0" if self._family == "binary" else "a whole number"
+            raise InputError(
+                f"A {self._family} result must be {wanted}, not {result.value:g}. Record each trial."
+            )
 
     def _pooled(self, results: Sequence[Result]) -> Belief:
         candidates = np.array([result.candidate for result in results], dtype=int)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from optlearn.beliefs import Belief
 from optlearn.beliefs.previews import Lines, Outcomes, Preview, Verdict
 from optlearn.numerics.arrays import Ints
 from optlearn.spaces import Candidates, Settings
@@ -20,7 +21,7 @@ class Turn(NamedTuple):
     high: float
     chance: float
     choices: list[int]
-    inclusive: bool
+    possible: int | None  # how many distinct results that is, if they are discrete
 
     @property
     def threshold(self) -> float:
@@ -38,21 +39,31 @@ def turning_point(preview: Preview, x: int, leader: int, sign: float) -> Turn | 
             upsets[-1].append(verdict)
     if len(upsets) == 1:  # the leader is tied, and any result breaks the tie
         upsets = [[verdict] for verdict in verdicts]
-    stretch = max(upsets, key=lambda stretch: sum(verdict.gain for verdict in stretch))
+    # Where gains are comparable, the results that favour the experiment itself are the easier to follow.
+    stretch = max(upsets, key=lambda stretch: sum(v.gain * (4 if v.choice == x else 1) for v in stretch))
     own = [verdict for verdict in stretch if verdict.choice == x]
     if own and own[0].gain >= 0.5 * sum(verdict.gain for verdict in stretch):
         stretch = own[:1]
     chance = sum(verdict.chance for verdict in stretch)
     if not _NEGLIGIBLE_CHANCE <= chance < 1:
         return None
-    low, high = stretch[0].low, stretch[-1].high
+    low, high, possible = stretch[0].low, stretch[-1].high, None
+    if isinstance(preview, Outcomes) and preview.discrete:
+        possible = int(np.sum((low <= preview.results) & (preview.results <= high)))
     if sum(verdict.chance for verdict in verdicts if verdict.low >= high) < _NEGLIGIBLE_CHANCE < chance:
         high = math.inf
     elif sum(verdict.chance for verdict in verdicts if verdict.high <= low) < _NEGLIGIBLE_CHANCE:
         low = -math.inf
     low, high = sorted([sign * low, sign * high])
     choices = [verdict.choice for verdict in sorted(stretch, key=lambda verdict: -verdict.chance)]
-    return Turn(low, high, chance, choices, isinstance(preview, Outcomes) and preview.discrete)
+    return Turn(low, high, chance, choices, possible)
+
+
+def worth_of_several(belief: Belief, x: int) -> tuple[int, float] | None:
+    """The number of results of `x`, up to 256, that is worth most per result, and their knowledge gradient."""
+    gains = {2**k: math.exp(belief.preview(x, 2**k).log_gain()) for k in range(1, 9)}
+    repeats = max(gains, key=lambda n: gains[n] / n)
+    return (repeats, gains[repeats]) if gains[repeats] > 1e-4 * np.ptp(belief.mean) else None
 
 
 def rounder(sd: float) -> Callable[[float], str]:
@@ -76,15 +87,15 @@ def describe_turn(
     """The sentence about a turning point, without its full stop."""
     if turn is None:
         return "No single result here is likely to change your best"
-    if turn.inclusive:
-        low, high = f"{turn.low:g}", f"{turn.high:g}"
-        results = (
-            f"of {low} or more"
+    if turn.possible:
+        onwards = (
+            " or more"
             if turn.high == math.inf
-            else f"of {high} or less"
+            else " or less"
             if turn.low == -math.inf
-            else f"from {low} to {high}"
+            else f" to {turn.high:g}"
         )
+        results = f"of {turn.threshold + 0.0:g}{onwards * (turn.possible > 1)}"
     elif turn.high == math.inf:
         results = f"above {write(turn.low)}"
     elif turn.low == -math.inf:
@@ -103,8 +114,8 @@ def describe_turn(
 
 def contrast(settings: Settings, reference: Settings) -> str:
     """Names a candidate by how it differs from the suggested one."""
-    changes = [f"{name} {_written(level)}" for name, level in settings.items() if level != reference[name]]
-    return f"{'the same with ' if len(changes) < len(settings) else ''}{', '.join(changes)}"
+    changes = [f"{name}={_written(level)}" for name, level in settings.items() if level != reference[name]]
+    return f"{'this run with ' if len(changes) < len(settings) else ''}{', '.join(changes)}"
 
 
 def most_informed_group(preview: Preview, x: int, candidates: Candidates, which: Ints) -> str | None:
@@ -120,7 +131,7 @@ def most_informed_group(preview: Preview, x: int, candidates: Candidates, which:
             group = (
                 f"{level} runs"
                 if isinstance(level, str) and len(level) > 2
-                else f"runs at {factor.name} {_written(level)}"
+                else f"runs at {factor.name}={_written(level)}"
             )
             groups[group] = round(pull[alike].mean() - pull[~alike].mean(), 6)
     best = max(groups, key=groups.__getitem__, default=None)

@@ -56,12 +56,13 @@ class Study:
         discount: float = 1.0,
     ) -> None:
         self._goal = Goal.from_arguments(maximize, minimize, target)
-        self._candidates = Candidates(candidates)
-        if self._goal.outcome in self._candidates.table.columns:
+        if isinstance(candidates, pd.DataFrame | Mapping) and self._goal.outcome in candidates:
             raise InputError(
                 f"The outcome {self._goal.outcome!r} is also a column of candidates, which must hold only factors. "
                 "Drop it there, and pass the results to study.record_many()."
             )
+        self._candidates = Candidates(candidates)
+        self._stderr_column = f"{self._goal.outcome}_stderr"
         self._seed = whole("seed", seed, 0)
         self._model = model_for(belief, self._candidates, self._goal.sign, noise, knowledge, seed)
         self._task = Task.checked(objective, None if budget is None else whole("budget", budget), discount)
@@ -100,6 +101,11 @@ class Study:
                 self._warned.add(outlier.index)
                 warnings.warn(f"Result {outlier.index}: {outlier.message}", DataWarning, stacklevel=4)
         return self._model.belief(self._results, {outlier.index for outlier in outliers if outlier.excluded})
+
+    @property
+    def informed(self) -> bool:
+        """Whether a result or a prior gives the estimates a meaning yet."""
+        return not self._advisor().blank
 
     @property
     def noise(self) -> float | None:
@@ -159,9 +165,11 @@ class Study:
     def record_many(self, table: pd.DataFrame, stderr: str | None = None) -> None:
         """Add every row of a table that has the factors and the outcome, or else none.
 
-        Rows with a missing outcome are passed over. `stderr` names a column of standard errors.
+        Rows with a missing outcome are passed over. `stderr` names a column of standard errors; by default
+        it is the one that `results` writes.
         """
         names = [factor.name for factor in self.factors]
+        stderr = stderr or (self._stderr_column if self._stderr_column in table.columns else None)
         for name in [*names, self._goal.outcome, *filter(None, [stderr])]:
             if name not in table.columns:
                 raise InputError(f"The table has no column {name!r}. {did_you_mean(name, table.columns)}")
@@ -192,7 +200,7 @@ class Study:
         )
         table[self._goal.outcome] = np.array([result.value for result in self._results], dtype=float)
         if any(result.stderr is not None for result in self._results):
-            table[f"{self._goal.outcome}_stderr"] = np.array([r.stderr for r in self._results], dtype=float)
+            table[self._stderr_column] = np.array([r.stderr for r in self._results], dtype=float)
         return table
 
     def predict(self) -> pd.DataFrame:
@@ -200,7 +208,8 @@ class Study:
         belief, rows = self.belief, self._candidates.of_row
         sd = belief.sd[rows] if belief.can("sd") else np.nan
         estimates = pd.DataFrame({"mean": self._goal.sign * belief.mean[rows] + 0.0, "sd": sd})
-        return pd.concat([self._candidates.table, estimates.set_axis(self._candidates.table.index)], axis=1)
+        table = self._candidates.table.rename(columns={name: f"{name} (factor)" for name in estimates})
+        return pd.concat([table, estimates.set_axis(self._candidates.table.index)], axis=1)
 
     def outliers(self) -> list[Outlier]:
         """Results that lie very far from all the others."""
@@ -223,7 +232,13 @@ class Study:
         return self._policy.prepare(self._goal.valuing(belief), self._task)
 
     def _advisor(self) -> Advisor:
-        return Advisor(self._candidates, self._goal, self.belief, self._measurements)
+        return Advisor(
+            self._candidates,
+            self._goal,
+            self.belief,
+            self._measurements,
+            self._task.objective == "cumulative",
+        )
 
     def _open(self, runs: Sequence[Run]) -> None:
         self._runs += runs

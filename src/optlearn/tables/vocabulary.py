@@ -50,7 +50,7 @@ MEASUREMENTS = _words(
     """yield yields yld conversion conv selectivity purity impurity impurities ee er dr ton tof sty titer
     titre efficiency recovery viability fluorescence luminescence absorbance rfu result results outcome
     response score accuracy measured observed calibrated predicted prediction sd std stdev stddev sem stderr
-    rsd variance uncertainty error cost"""
+    rsd variance uncertainty error cost guess spread"""
 )
 # Measurements too, unless set to a few levels: a light's intensity, an electrode's area.
 OFTEN_MEASUREMENTS = _words(

@@ -1,5 +1,6 @@
 """Candidates and prior knowledge, as the kernel's points."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from optlearn.beliefs.process.evidence import Reading
 from optlearn.beliefs.process.kernel import MAX_POSITION, Points
 from optlearn.beliefs.process.knowledge import Knowledge
-from optlearn.errors import MAX_MEASURED_CONDITIONS, InputError
+from optlearn.errors import MAX_MEASURED_CONDITIONS, DataWarning, InputError
 from optlearn.numerics.arrays import Floats, number
 from optlearn.spaces import Candidates, Factor
 
@@ -67,6 +68,12 @@ class Inputs:
                 f"related must have the columns {names} and one outcome; it has {list(table.columns)}."
             )
         table = table.dropna(subset=outcomes)
+        for factor in self.candidates.factors:
+            if factor.kind == "categorical" and (foreign := ~table[factor.name].isin(factor.values)).any():
+                levels = ", ".join(map(repr, table[factor.name][foreign].unique()[:10]))
+                message = f"Related results with {factor.name} {levels} are left out: no candidate has that."
+                warnings.warn(message, DataWarning, stacklevel=2)
+                table = table[~foreign]
         if (conditions := len(table[names].drop_duplicates())) > MAX_MEASURED_CONDITIONS:
             raise InputError(
                 f"related has {conditions:,} conditions; the limit is {MAX_MEASURED_CONDITIONS:,}."

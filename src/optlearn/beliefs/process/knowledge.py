@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from optlearn.errors import InputError, did_you_mean
+from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, floats, require
 from optlearn.spaces import Candidates, Factor
 
@@ -75,9 +75,7 @@ class Knowledge:
 def _require_levels(argument: str, factor: Factor, given: Any) -> None:
     for level in factor.values:
         if level not in given:
-            raise InputError(
-                f"{argument} lacks the level {level!r} of {factor.name!r}. {did_you_mean(level, given)}"
-            )
+            raise InputError(f"{argument} lacks the level {level!r} of {factor.name!r}. Give every level.")
 
 
 def _by_candidate(name: str, given: PerCandidate, candidates: Candidates) -> Floats:
@@ -91,6 +89,12 @@ def _by_candidate(name: str, given: PerCandidate, candidates: Candidates) -> Flo
         if not rows:
             raise InputError(f"{name} is empty.")
         return np.array(rows)
+    if isinstance(given, pd.Series) and not given.index.equals(labels := candidates.table.index):
+        if given.index.has_duplicates or not labels.isin(given.index).all():
+            raise InputError(
+                f"The index of {name} does not match the candidates'. To go by position, pass an array."
+            )
+        given = given.loc[labels]
     values = floats(name, given)
     if values.ndim and values.shape != candidates.of_row.shape:
         raise InputError(
