@@ -46,7 +46,10 @@ def _ranking(belief: Belief, task: Task) -> Iterator[Policy]:
         if cost_of(bandit, keep_policy=True).seconds < _PROGRAM_SECONDS:
             yield Optimal()
     if task.objective == "final":
-        yield KGStar() if isinstance(belief, CompiledBelief) else FarsightedKG()
+        if isinstance(belief, CompiledBelief):
+            yield KGStar()
+        elif getattr(belief, "has_categories", False):  # where every factor is numeric, plain KG did better
+            yield FarsightedKG()
         yield from (KnowledgeGradient(), TopTwoThompson())
     elif task.horizon == math.inf and task.discount == 1:
         yield AnytimeKG()

@@ -43,12 +43,12 @@ class GradientPolicy(Policy):
 
 @dataclasses.dataclass(frozen=True)
 class FarsightedKG(GradientPolicy):
-    """KG as if the estimates could move `reach` times as far as one result moves them: the default for tables.
+    """KG as if the estimates could move `reach` times as far as one result moves them.
 
         h(mu, reach b)
 
-    One step of lookahead undervalues a long shot, whose first good result would be followed up. The reach
-    falls to 1, which is plain KG, as a known budget runs out.
+    One step of lookahead undervalues an untried category, whose first good result would be followed up. The
+    reach falls to 1, which is plain KG, as a known budget runs out.
     """
 
     reach: float = 1.35

@@ -60,6 +60,11 @@ class GaussianProcess(NormalMarginals, Belief):
         self._fit: Fit | None = None
 
     @property
+    def has_categories(self) -> bool:
+        """Whether some factor's levels are unordered."""
+        return not self.inputs.numeric.all()
+
+    @property
     def blank(self) -> bool:
         """Whether nothing yet gives the outcome a scale, so that estimates are only nominal."""
         return not (self.readings or self.inputs.spread or self.inputs.related)
