@@ -70,37 +70,28 @@ class Stream(NamedTuple):
         return int(self.random() * stop)
 
     def standard_normal(self) -> float:
-        while True:
-            bits = self.bits()
-            layer = bits & (_LAYERS - 1)
-            z: float = (bits >> 11) * 2.0**-52 * _EDGES[layer]
-            if abs(z) < _EDGES[layer + 1]:
-                return z
-            if layer == 0:
-                return math.copysign(_normal_tail(self), z)
-            if _HEIGHTS[layer] + self.random() * (_HEIGHTS[layer + 1] - _HEIGHTS[layer]) < math.exp(
-                -0.5 * z * z
-            ):
-                return z
+        return _normal_from(self, self.bits())
 
     def standard_gamma(self, shape: float) -> float:
         """By Marsaglia and Tsang's (2000) squeeze; shapes below 1 use Gamma(a) = Gamma(a + 1) U^(1/a)."""
         shrink = 1.0
         if shape < 1.0:
-            shrink = self.random() ** (1 / shape)
+            shrink = max(self.random() ** (1 / shape), 1e-280)
             shape += 1.0
         d = shape - 1 / 3
         c = 1 / math.sqrt(9 * d)
         while True:
-            z = self.standard_normal()
+            bits = self.bits()
+            z = _normal_from(self, bits)
             root = 1 + c * z
-            cube, square, u = root * root * root, z * z, self.random()
-            # The first test is a bound on the second that tightens as d grows, and needs no logarithm.
-            if root > 0.0 and (
-                (1 - u) * 108 * d * min(root, 1.0) > square * square
-                or math.log(u) < 0.5 * square + d * (1 - cube + math.log(cube))
-            ):
-                return max(d * cube * shrink, 1e-300)
+            cube, square = root * root * root, z * z
+            # Nearly always, a bound on the test settles it from the leading bits of 1 - U, with no logarithm.
+            leading = (bits >> 8) & 0xFFF
+            if leading * (108 / 0x1000) * d * min(root, 1.0) > square * square:
+                return d * cube * shrink
+            log_u = math.log1p(-(leading + self.random()) / 0x1000)
+            if root > 0.0 and log_u < 0.5 * square + d * (1 - cube + math.log(cube)):
+                return d * cube * shrink
 
     def beta_variate(self, a: float, b: float) -> float:
         successes = self.standard_gamma(a)
@@ -122,6 +113,21 @@ class Stream(NamedTuple):
             mass *= rate / arrivals
             left -= mass
         return count + arrivals
+
+
+@kernel
+def _normal_from(rng: Stream, bits: int) -> float:
+    """The lowest 8 bits pick a layer and the highest 44 a place in it. The 12 between are left to the caller."""
+    while True:
+        layer = bits & (_LAYERS - 1)
+        z: float = ((bits >> 20) + 0.5) * 2.0**-43 * _EDGES[layer]
+        if abs(z) < _EDGES[layer + 1]:
+            return z
+        if layer == 0:
+            return math.copysign(_normal_tail(rng), z)
+        if _HEIGHTS[layer] + rng.random() * (_HEIGHTS[layer + 1] - _HEIGHTS[layer]) < math.exp(-0.5 * z * z):
+            return z
+        bits = rng.bits()
 
 
 @kernel

@@ -31,8 +31,9 @@ class History(NamedTuple):
     def after(self, x: int, result: float) -> "History":
         """The history one result later. It shares this one's arrays, which change."""
         self.counts[x] += 1
-        self.averages[x] += (result - self.averages[x]) / self.counts[x]
-        self.spreads[x] = 1 / math.sqrt(self.counts[x])
+        share = 1 / self.counts[x]
+        self.averages[x] += (result - self.averages[x]) * share
+        self.spreads[x] = math.sqrt(share)
         return _at(self, self.step + 1, x, result)
 
     def cleared(self) -> "History":

@@ -8,7 +8,7 @@ from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import CompiledBelief, State, top_two
 from optlearn.beliefs.view import View
 from optlearn.numerics.arrays import Floats, Ints
-from optlearn.numerics.compile import NO_ALLOCATION, specialised
+from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised
 from optlearn.numerics.random import Stream, Words, generator_from
 from optlearn.policies.base import CompiledPolicy, Policy, Task, highest
 from optlearn.policies.history import History, history_of
@@ -33,6 +33,15 @@ class Tally(NamedTuple):
     correct: Floats
     curve: Floats
     curve_squares: Floats
+
+
+@kernel
+def _still_leads(scores: Floats, last: int) -> bool:
+    """Usually true, and the processor can run ahead on that guess where it would have to wait for an argmax."""
+    rivals = 0
+    for x in range(len(scores)):
+        rivals += scores[x] >= scores[last]
+    return last >= 0 and rivals == 1
 
 
 def _replicate(
@@ -67,7 +76,7 @@ def _replicate(
                     x = truth_rng.integers(len(truth))
                 else:
                     policy.fill(belief, history, policy_rng, scores)
-                    x = highest(scores, policy_rng)
+                    x = history.last if _still_leads(scores, history.last) else highest(scores, policy_rng)
                 result = world.measure(x, truth[x], Stream(words, _NOISE + x))
                 belief.observe(x, result)
                 history = history.after(x, result)
@@ -119,7 +128,9 @@ class Simulator:
             if self.compiled
             else _replicate
         )
-        words, work = np.zeros(_NOISE + size, np.uint64), np.zeros((2, size))
+        # The most written arrays are padded, so that no other thread's share a cache line with them.
+        words = np.zeros(_NOISE + size + 32, np.uint64)[16:-16]
+        work = np.zeros(2 * size + 32)[16:-16].reshape(2, size)
         with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
             loop(parts, *states, _private(self.world), history, self.plan, first, words, work, tally)  # type: ignore[call-arg]
         return tally
