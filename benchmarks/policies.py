@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import median_seconds, output_of, seconds
+from timing import median_seconds, output_of
 
 import optlearn as ol
 from optlearn import beliefs as b
@@ -81,14 +81,15 @@ def anytime():
 
 
 def rate(belief, policy, horizon):
-    """Decisions a second, from runs of about a fifth of a second."""
-    ol.compare(belief, policy, horizon, 1)
-    count = max(8, int(0.2 * 16 / seconds(lambda: ol.compare(belief, policy, horizon, 16))))
-    return (
-        count
-        * horizon
-        / median_seconds(lambda seed: lambda: ol.compare(belief, policy, horizon, count, seed=seed), 3)
-    )
+    """Decisions a second, from runs of 0.15 to 0.3 seconds."""
+
+    def runs(count):
+        return lambda seed: lambda: ol.compare(belief, policy, horizon, count, seed=seed)
+
+    count = 8
+    while median_seconds(runs(count), 1) < 0.15:
+        count *= 2
+    return count * horizon / median_seconds(runs(count), 3)
 
 
 def speed(*libraries):

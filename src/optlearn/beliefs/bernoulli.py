@@ -67,7 +67,7 @@ class BetaState(NamedTuple):
             out[x] = rng.beta_variate(self.alpha[x], self.beta[x])
 
     def measure(self, x: int, truth: float, rng: Stream) -> float:
-        return 1.0 if rng.random() < truth else 0.0
+        return 1.0 * (rng.random() < truth)
 
     def noise_sd(self, x: int) -> float:
         return math.sqrt(self.mean[x] * (1 - self.mean[x]))
