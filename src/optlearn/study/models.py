@@ -31,6 +31,10 @@ class Model:
         """Note that suggestions are being made after this many results."""
         self._asked = position
 
+    def _follows_a_suggestion(self, results: Sequence[Result], excluded: Set[int]) -> bool:
+        """Whether the last result is the first since a suggestion, and counts."""
+        return len(results) == self._asked + 1 and self._asked not in excluded
+
     def belief(self, results: Sequence[Result], excluded: Set[int]) -> Belief:
         raise NotImplementedError
 
@@ -91,7 +95,7 @@ class TableModel(Model):
                 self.refit_at(len(self._readings))
             else:
                 self._readings.append(Reading(result.candidate, value, result.stderr))
-        if len(results) == self._asked + 1 > self._forced_refit and self._asked not in excluded:
+        if len(results) > self._forced_refit and self._follows_a_suggestion(results, excluded):
             if self._promised is None:
                 before, reading = self._fitted(self._asked, excluded), self._readings[-1]
                 keeps = before.expects(reading)
@@ -156,7 +160,7 @@ class FamilyModel(PriorModel):
     def belief(self, results: Sequence[Result], excluded: Set[int]) -> Belief:
         usable = [result for index, result in enumerate(results) if index not in excluded]
         # The prior waits for one result after a suggestion, so that the reason's promise is kept.
-        if self._asked > 0 and len(results) == self._asked + 1 and self._asked not in excluded:
+        if self._asked > 0 and self._follows_a_suggestion(results, excluded):
             return self._signed(self._pooled(usable[:-1]).update(usable[-1].candidate, usable[-1].value))
         return self._signed(self._pooled(usable))
 
