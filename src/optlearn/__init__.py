@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from optlearn.errors import DataWarning as DataWarning
 from optlearn.errors import InputError as InputError
+from optlearn.errors import StorageError as StorageError
 
 if TYPE_CHECKING:
     from optlearn import beliefs as beliefs
@@ -65,4 +66,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return ["DataWarning", "InputError", *_PACKAGES, *_HOMES]
+    return ["DataWarning", "InputError", "StorageError", *_PACKAGES, *_HOMES]

@@ -13,6 +13,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the row, column or argument at fault."""
 
 
+class StorageError(InputError):
+    """A stored study that is missing, damaged, too new or out of reach."""
+
+
 class DataWarning(UserWarning):
     """Input that was accepted but deserves a second look."""
 

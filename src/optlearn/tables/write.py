@@ -7,14 +7,13 @@ import itertools
 import math
 import os
 import re
-import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from optlearn.errors import InputError
+from optlearn.files import replacing
 from optlearn.tables.grid import FORMULA_STARTS, Cell, Sheet, Typed, text_of
 from optlearn.tables.layout import find_header
 from optlearn.tables.numbers import parse_number, plain_number
@@ -32,10 +31,14 @@ _TIME_FORMATS = {
 }
 
 
-def check_destination(table: Table, path: Path, *, force: bool = False) -> None:
-    """Refuse a path of the wrong kind, the input itself or, unless forced, a file with other results."""
+def check_suffix(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"Cannot write {path}: its name must end in .csv, .tsv or .xlsx.")
+
+
+def check_destination(table: Table, path: Path, *, force: bool = False) -> None:
+    """Refuse a path of the wrong kind, the input itself or, unless forced, a file with other results."""
+    check_suffix(path)
     if not os.path.exists(resolved := os.path.realpath(path)):
         return
     if not os.path.isfile(resolved):
@@ -96,19 +99,8 @@ def write_plan(plan: Plan, path: str | os.PathLike[str], *, force: bool = False)
     """Write the sheet in the format of the path's extension. The file appears whole or not at all."""
     path = Path(path)
     check_destination(plan.table, path, force=force)
-    target = Path(os.path.realpath(path))
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".optlearn-", dir=target.parent) as folder:
-            draft = Path(folder, "draft" + path.suffix.lower())
-            (_write_workbook if draft.suffix == ".xlsx" else _write_text)(plan, draft)
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    with replacing(path) as draft:
+        (_write_workbook if draft.suffix == ".xlsx" else _write_text)(plan, draft)
 
 
 def _write_text(plan: Plan, path: Path) -> None:
@@ -116,18 +108,18 @@ def _write_text(plan: Plan, path: Path) -> None:
     keeps_delimiter = book.delimiter and book.path.suffix.lower() != ".tsv"
     delimiter = "\t" if path.suffix == ".tsv" else str(book.delimiter) if keeps_delimiter else ","
     decimal = layout.decimal.mark or "."
-    spelt = {cell: _spell(cell, decimal) for cell in layout.sheet.cells}
+    spelt = {cell: spell(cell, decimal) for cell in layout.sheet.cells}
     # Without a byte-order mark, Excel garbles anything beyond ASCII.
     named_levels = plan.table.hints.levels.values()
     texts = itertools.chain(spelt.values(), (run.reason for run in plan.runs), *named_levels)
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
     with path.open("w", newline="", encoding=encoding) as file:
         csv.writer(file, delimiter=delimiter).writerows(
-            [spelt[cell] if cell in spelt else _spell(cell, decimal) for cell in row] for row in plan.rows()
+            [spelt[cell] if cell in spelt else spell(cell, decimal) for cell in row] for row in plan.rows()
         )
 
 
-def _spell(cell: Cell, decimal: str) -> str:
+def spell(cell: Cell, decimal: str) -> str:
     """A cell as text that a spreadsheet will not run. Reading drops the apostrophe again."""
     if not isinstance(cell, str):
         return text_of(cell).replace(".", decimal) if isinstance(cell, float) else text_of(cell)
@@ -149,7 +141,7 @@ def _write_workbook(plan: Plan, path: Path) -> None:
             for sheet in table.book.sheets:
                 worksheet = workbook.add_worksheet(None if table.book.delimiter else sheet.name)
                 if sheet.name != table.layout.sheet.name:
-                    _fill(worksheet, _rows_of(sheet), formats)
+                    fill(worksheet, _rows_of(sheet), formats)
                     if sheet.name in table.book.hidden:
                         worksheet.hide()
                     continue
@@ -159,7 +151,7 @@ def _write_workbook(plan: Plan, path: Path) -> None:
                 highlight = workbook.add_format({"bg_color": "#FFF2CC"})
                 for row in plan.row_numbers():
                     worksheet.set_row(row - 1, None, highlight)
-                _fill(worksheet, _with_numbers(plan) if table.book.delimiter else plan.rows(), formats)
+                fill(worksheet, _with_numbers(plan) if table.book.delimiter else plan.rows(), formats)
     except xlsxwriter.exceptions.XlsxWriterException as error:
         raise OSError(str(error)) from error
 
@@ -189,7 +181,8 @@ def _with_numbers(plan: Plan) -> Iterator[list[Cell]]:
         yield row
 
 
-def _fill(worksheet: Any, rows: Iterable[list[Cell]], formats: dict[type, Any]) -> None:
+def fill(worksheet: Any, rows: Iterable[list[Cell]], formats: dict[type, Any]) -> None:
+    """Write cells by their types, so that no text becomes a formula or a link."""
     for index, row in enumerate(rows):
         for position, cell in enumerate(row):
             if cell == "":

@@ -1,0 +1,72 @@
+"""Writing sheets of our own making, such as a list of runs or a plate map."""
+
+import csv
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from optlearn.errors import InputError
+from optlearn.files import replacing
+from optlearn.tables.grid import Cell
+from optlearn.tables.write import check_suffix, fill, spell
+
+
+@dataclass(frozen=True)
+class Page:
+    """A sheet to write, whose first row is the headings. A `grid` has them down its side too, and prints on one page."""
+
+    rows: Sequence[Sequence[Any]]
+    grid: bool = False
+
+
+def write_pages(path: Path, pages: Mapping[str, Page]) -> None:
+    """A workbook of these sheets or, as text, the first of them. Text stays text in either."""
+    check_suffix(path)
+    with replacing(path) as draft:
+        if draft.suffix == ".xlsx":
+            _write_workbook(draft, pages)
+            return
+        with draft.open(
+            "w", newline="", encoding="utf-8-sig"
+        ) as file:  # the mark keeps Excel from garbling it
+            rows = _cells(next(iter(pages.values())).rows)
+            writer = csv.writer(file, delimiter="\t" if draft.suffix == ".tsv" else ",")
+            writer.writerows([spell(cell, ".") for cell in row] for row in rows)
+
+
+def _cells(rows: Iterable[Sequence[Any]]) -> Iterable[list[Cell]]:
+    return ([_cell(value) for value in row] for row in rows)
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, float | int) and not isinstance(value, bool):
+        return float(value) if math.isfinite(value) else ""
+    return "" if value is None else str(value)
+
+
+def _write_workbook(path: Path, pages: Mapping[str, Page]) -> None:
+    import xlsxwriter
+
+    try:
+        with xlsxwriter.Workbook(path, {"tmpdir": str(path.parent)}) as workbook:
+            bold = workbook.add_format({"bold": True})
+            well = workbook.add_format(
+                {"text_wrap": True, "align": "center", "valign": "vcenter", "font_size": 9}
+            )
+            for name, page in pages.items():
+                sheet, last = workbook.add_worksheet(name), len(page.rows[0]) - 1
+                sheet.set_row(0, None, bold)
+                sheet.freeze_panes(1, int(page.grid))
+                fill(sheet, _cells(page.rows), {})
+                if page.grid:
+                    sheet.set_column(0, 0, 3, bold)
+                    sheet.set_column(1, last, 14, well)
+                    sheet.set_landscape()
+                    sheet.fit_to_pages(1, 1)
+                    sheet.hide_gridlines(0)
+                else:
+                    sheet.set_column(0, last, 14)
+    except xlsxwriter.exceptions.XlsxWriterException as error:
+        raise InputError(f"Cannot write {path.name}: {error}.") from error
