@@ -1,0 +1,116 @@
+"""What the `optlearn traffic` commands print."""
+
+import dataclasses
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+
+from rich.cells import cell_len
+
+from optlearn.cli.terminal import printable
+from optlearn.traffic import Imported, Rules, Status, TrafficTest
+from optlearn.traffic.wording import chance, counted, restatement
+
+_MOST_LISTED = 5
+_WIDEST = 100
+
+
+def say(text: str, indent: str = "") -> None:
+    """A paragraph, wrapped to the terminal."""
+    width = max(min(shutil.get_terminal_size().columns, _WIDEST), 40)
+    text = printable(text, sys.stdout)
+    print(textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False))
+
+
+def show_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+    """Columns of text on the left, then of numbers on the right."""
+    shown = [[printable(cell, sys.stdout) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*shown, strict=True)]
+    for row in shown:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [cell + gaps[i] if i < text_columns else gaps[i] + cell for i, cell in enumerate(row)]
+        print("  " + "  ".join(cells).rstrip())
+
+
+def show_definition(test: TrafficTest) -> None:
+    stopped, rules = test.stopped, dataclasses.asdict(test.rules)
+    names = ", ".join(name + " (stopped)" * (name in stopped) for name in test.variants)
+    usual = dataclasses.asdict(Rules())
+    chosen = [
+        f"{name.replace('_', ' ')} {one}"
+        for name, one in rules.items()
+        if one != usual[name] or name == "objective"
+    ]
+    say(f"Variants: {names or 'those in the counts that you import'}.")
+    say(f"Rules: {', '.join(chosen)}.")
+
+
+def show_import(imported: Imported, preview: bool) -> None:
+    counts = [
+        counted(imported.new, "new row"),
+        f"{len(imported.restated):,} restated",
+        f"{imported.unchanged:,} unchanged",
+    ]
+    counts += [f"{imported.outdated:,} ignored as older than the test's"] * bool(imported.outdated)
+    say(f"{'Would import' if preview else 'Imported'} {', '.join(counts)}." + " Nothing was saved." * preview)
+    for old, new in imported.restated[:_MOST_LISTED]:
+        say(restatement(old, new), "  ")
+    if (more := len(imported.restated) - _MOST_LISTED) > 0:
+        say(f"and {more:,} more", "  ")
+
+
+def show_status(status: Status, rules: Rules) -> None:
+    aim = "finding the winner" if rules.objective == "final" else "earning during the test"
+    when = (
+        "the start"
+        if status.day is None
+        else f"day {status.day}"
+        if isinstance(status.day, int)
+        else status.day
+    )
+    visitors = counted(sum(one.visitors for one in status.variants), "visitor")
+    say(f"{counted(status.days, 'day')}, {visitors}. The split is for {aim}, from {when}.")
+    print()
+    show_table(list(zip(*_columns(status, rules), strict=True)))
+    print()
+    say(f"{'Continue' if status.action == 'continue' else f'Ship {status.best}'}. {status.reason}")
+    for note in status.notes:
+        say(note)
+    if status.mismatches:
+        print()
+        say("Traffic did not follow the planned split. Lost or misrouted visitors can bias the estimates.")
+        for mismatch in status.mismatches[-_MOST_LISTED:]:
+            say(str(mismatch), "  ")
+        if (more := len(status.mismatches) - _MOST_LISTED) > 0:
+            say(f"and {counted(more, 'earlier day')}", "  ")
+    elif status.days_checked:
+        say(f"Traffic followed the planned split on the {counted(status.days_checked, 'day')} that had one.")
+
+
+def _columns(status: Status, rules: Rules) -> list[list[str]]:
+    def column(heading: str, field: str, form: Callable[[float], str]) -> list[str]:
+        """The field, with its interval if it has one."""
+        cells = []
+        for one in status.variants:
+            low, high = (getattr(one, f"{field}_{end}", None) for end in ("low", "high"))
+            interval = "" if low is None or high is None else f" ({form(low)} to {form(high)})"
+            is_control = field == "lift" and one.variant == status.control
+            cells.append("" if is_control else form(getattr(one, field)) + interval)
+        return [heading, *cells]
+
+    columns = [
+        ["variant", *(one.variant + " (stopped)" * (not one.active) for one in status.variants)],
+        column("split", "share", "{:.1%}".format),
+    ]
+    if status.best is None:
+        return columns
+    top = max(one.rate or 0 for one in status.variants)
+    columns.append(column("visitors", "visitors", "{:,}".format))
+    if rules.outcome == "revenue":
+        columns.append(column("per visitor (90%)", "rate", ("{:,.2f}" if top >= 1 else "{:#.3g}").format))
+    else:
+        columns.append(column("rate (90%)", "rate", ("{:.2%}" if top >= 0.01 else "{:.4%}").format))
+    if status.control is not None:
+        columns.append(column("lift (90%)", "lift", "{:+.1%}".format))
+    return [*columns, column("best", "chance_best", chance)]

@@ -1,0 +1,10 @@
+"""Conversion tests: daily counts in; tomorrow's split, and whether to ship, out."""
+
+from optlearn.traffic.constraints import with_floors
+from optlearn.traffic.experiment import TrafficTest
+from optlearn.traffic.ledger import Imported
+from optlearn.traffic.mismatch import Mismatch
+from optlearn.traffic.rules import Rules
+from optlearn.traffic.status import Estimate, Status
+
+__all__ = ["Estimate", "Imported", "Mismatch", "Rules", "Status", "TrafficTest", "with_floors"]

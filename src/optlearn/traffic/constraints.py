@@ -1,0 +1,96 @@
+"""Floors, a fixed control share and whole steps, imposed on a split."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Bools, Floats, require, vectors
+from optlearn.tables.columns import level_key
+from optlearn.traffic.rules import Rules
+
+_DIGITS = 12
+_ROUNDING = 1e-9
+
+
+def with_floors(shares: ArrayLike, floor: ArrayLike) -> Floats:
+    """max(floor_k, c shares_k), with c such that they add up to 1. So (1, 0, 0) and 0.1 give (0.8, 0.1, 0.1)."""
+    weights, floors = vectors(shares=shares, floor=floor)
+    require("shares", weights, weights >= 0, "at least 0")
+    require("floor", floors, floors >= 0, "at least 0")
+    if not weights.any():
+        raise InputError("shares cannot all be 0.")
+    if floors.sum() > 1 + _ROUNDING:
+        raise InputError(f"The floors add up to {floors.sum():g}, which is more than all the traffic.")
+    return _lifted(weights, floors, 1.0)
+
+
+def _lifted(weights: Floats, floors: Floats, total: float) -> Floats:
+    shares, above = floors.copy(), weights > 0
+    while above.any():
+        scaled = weights / weights[above].sum() * (total - floors[~above].sum())
+        if (scaled >= floors)[above].all():
+            shares[above] = scaled[above]
+            break
+        above &= scaled >= floors
+    return shares.round(_DIGITS)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """`least` is each variant's smallest share, and the exact share of those that are not `free`."""
+
+    least: Floats
+    free: Bools
+    step: float | None
+
+    @classmethod
+    def of(cls, rules: Rules, variants: Sequence[str], active: Sequence[bool]) -> Self:
+        """The rules as they bear on these variants. Refused if no split can obey them."""
+        keys, free = [level_key(name) for name in variants], np.array(active, dtype=bool)
+        least = per_variant(rules.floor, variants) * free
+        if rules.control is not None and rules.control_share is not None:
+            control = keys.index(level_key(rules.control))
+            if not free[control]:
+                raise InputError(f"{rules.control!r} has a control_share, so it cannot be stopped.")
+            least[control], free[control] = rules.control_share, False
+        if not free.any():
+            raise InputError("No variant would be left to take the traffic.")
+        if least.sum() > 1 + _ROUNDING:
+            what = "floor" if rules.control_share is None else "control_share and floor"
+            raise InputError(
+                f"With {sum(active)} variants, {what} would take {100 * least.sum():g}% of the traffic. "
+                "Lower the floor, or stop a variant."
+            )
+        if rules.step:
+            for amount in {1.0, *least.tolist()}:
+                if abs(amount / rules.step - round(amount / rules.step)) > 1e-6:
+                    raise InputError(
+                        f"step must divide 1, each floor and control_share, but {rules.step:g} does not "
+                        f"divide {amount:g}."
+                    )
+        return cls(least, free, rules.step)
+
+    def imposed_on(self, weights: Floats) -> Floats:
+        """A split that gives the free variants what is left, in proportion to `weights` above their floors."""
+        shares = self.least.copy()
+        left = 1 - self.least[~self.free].sum()
+        shares[self.free] = _lifted(weights, self.least[self.free], left)
+        if self.step:
+            exact = shares[self.free] / self.step
+            steps = np.floor(exact + 1e-6)
+            spare = round(left / self.step - steps.sum())
+            steps[np.argsort(steps - exact, kind="stable")[:spare]] += 1
+            shares[self.free] = (steps * self.step).round(_DIGITS)
+        return shares
+
+
+def per_variant(amount: float | Mapping[str, float], variants: Sequence[str]) -> Floats:
+    """One amount for all, or each variant's own and 0 for those not named."""
+    if not isinstance(amount, Mapping):
+        return np.full(len(variants), float(amount))
+    by_key = {level_key(name): one for name, one in amount.items()}
+    return np.array([by_key.get(level_key(name), 0.0) for name in variants], dtype=float)

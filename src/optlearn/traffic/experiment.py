@@ -1,0 +1,225 @@
+"""`TrafficTest`: the log of a conversion test, and the ways to add to it and ask of it."""
+
+import dataclasses
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import pandas as pd
+
+from optlearn.errors import DataWarning, InputError, StorageError
+from optlearn.numerics.arrays import number
+from optlearn.storage.journal import Header, Journal, Location
+from optlearn.traffic import frames
+from optlearn.traffic.analysis import Analysis
+from optlearn.traffic.dates import read_day
+from optlearn.traffic.events import Day, Event, Planned
+from optlearn.traffic.ledger import Imported, Ledger
+from optlearn.traffic.reading import Reading, Source, read_counts, whole_split
+from optlearn.traffic.rules import Rules, variant_name
+from optlearn.traffic.status import Status
+
+KIND = "traffic"
+
+
+class TrafficTest:
+    """A test of variants on live traffic, fed with daily counts.
+
+        test = TrafficTest(objective="cumulative", control="A", floor=0.05, storage="banner.db")
+        test.record("counts.csv")
+        test.plan()  # tomorrow's shares
+
+    Without `variants`, each name in the counts joins the test. Other keywords are the fields of `Rules`.
+    """
+
+    def __init__(
+        self, variants: Iterable[object] | None = None, *, storage: Location | None = None, **rules: Any
+    ) -> None:
+        declared = _names("variants", () if variants is None else variants)
+        self._ledger = Ledger(Rules().changed(rules), declared)
+        self._header = Header(KIND, {"variants": declared, "rules": dataclasses.asdict(self._ledger.rules)})
+        self._journal: Journal[Event] = Journal(Event, self._ledger.apply)
+        self._analysed: tuple[int, Analysis] | None = None
+        if storage is not None:
+            self._journal.store(storage, self._header)
+
+    @classmethod
+    def open(cls, storage: Location) -> Self:
+        """The test in a file or at a database URL. It sees what other processes add."""
+        from optlearn.storage.database import Database
+
+        database = Database(storage)
+        test = cls._defined_by(database.header(), database.name)
+        test._journal.follow(database)
+        return test
+
+    @classmethod
+    def from_json(cls, path: Location, *, storage: Location | None = None) -> Self:
+        """The test that `to_json` wrote, in memory or in new storage."""
+        from optlearn.storage.archive import entries_of, read_archive
+
+        header, raw = read_archive(path)
+        test = cls._defined_by(header, str(path))
+        test._journal.replay(entries_of(raw, Event, path))
+        if storage is not None:
+            test._journal.store(storage, header)
+        return test
+
+    @classmethod
+    def _defined_by(cls, header: Header, source: str) -> Self:
+        if header.kind != KIND:
+            raise StorageError(
+                f"{source} is not a traffic test. Use Study, or the commands outside `traffic`."
+            )
+        try:
+            test = cls(header.definition["variants"], storage=None, **header.definition["rules"])
+        except (InputError, KeyError, TypeError) as problem:
+            raise StorageError(f"{source} is damaged in its definition: {problem}") from None
+        test._header = header
+        return test
+
+    def to_json(self, path: Location) -> None:
+        """Write the definition and the whole log as plain JSON."""
+        from optlearn.storage.archive import write_archive
+
+        with self._journal.lock:
+            self._journal.catch_up()
+            write_archive(path, self._header, Event, self._journal.entries)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules in force."""
+        self._journal.catch_up()
+        return self._ledger.rules
+
+    @property
+    def variants(self) -> list[str]:
+        """Every variant, stopped or not."""
+        self._journal.catch_up()
+        return list(self._ledger.active)
+
+    @property
+    def stopped(self) -> list[str]:
+        """The variants that get no more traffic."""
+        return [name for name in self.variants if not self._ledger.active[name]]
+
+    def record(
+        self,
+        counts: Source,
+        *,
+        as_of: Day | str | None = None,
+        preview: bool = False,
+        columns: Mapping[str, str] | None = None,
+        dates: str | None = None,
+        repeats: str | None = None,
+        sheet: str | None = None,
+        decimal: str | None = None,
+    ) -> Imported:
+        """Import rows of date, variant, visitors, conversions and perhaps revenue: all of them, or none.
+
+        A row replaces an earlier one of its date and variant. `as_of` is the last day whose conversions are
+        included, by default the latest date seen. With `preview`, nothing is recorded.
+        """
+        reading = Reading(columns or {}, dates, repeats, sheet, decimal)
+        daily = read_counts(counts, reading, needs_revenue=self.rules.outcome == "revenue")
+        day = None if as_of is None else read_day("as_of", as_of, dates)
+        reports = []
+
+        def decide() -> Sequence[Event]:
+            events, report = self._ledger.importing(daily.rows, daily.plans, day, daily.source)
+            reports.append(dataclasses.replace(report, warnings=[*daily.warnings, *report.warnings]))
+            return events
+
+        if preview:
+            with self._journal.lock:
+                decide()
+        else:
+            self._journal.write(decide)
+        for message in reports[0].warnings:
+            warnings.warn(message, DataWarning, stacklevel=2)
+        return reports[0]
+
+    def shares(self) -> dict[str, float]:
+        """The recommended split of tomorrow's traffic. `plan` also records it."""
+        analysis = self._analysis()
+        return dict(zip(analysis.variants, analysis.shares.tolist(), strict=True))
+
+    def plan(
+        self, shares: Mapping[str, float] | str | None = None, *, day: Day | str | None = None
+    ) -> dict[str, float]:
+        """Record the split in force from `day`, by default tomorrow, for later traffic to be checked against.
+
+        `shares` is your own split, "even", or by default the recommended one.
+        """
+        analysis = self._analysis()
+        start = analysis.tomorrow if day is None else read_day("day", day)
+        if shares is None:
+            split = self.shares()
+        elif isinstance(shares, str) and shares == "even" and analysis.variants:
+            split = dict(
+                zip(analysis.variants, (analysis.active / analysis.active.sum()).tolist(), strict=True)
+            )
+        elif isinstance(shares, Mapping):
+            given = {
+                self._ledger.find(name): number(f"The share of {name!r}", share, 0)
+                for name, share in shares.items()
+            }
+            split = dict.fromkeys(analysis.variants, 0.0) | whole_split(given, "The shares")
+        else:
+            raise InputError(
+                f'shares must give the share of each variant, or be "even" once there are some: {shares!r}.'
+            )
+
+        def decide() -> Sequence[Event]:
+            self._ledger.check_days([start])
+            return [] if self._ledger.plans.get(start) == split else [Planned(start, dict(split))]
+
+        self._journal.write(decide)
+        return split
+
+    def status(self) -> Status:
+        """The estimates, tomorrow's shares, whether to ship, and any traffic that strayed from the plan."""
+        return self._analysis().status
+
+    def add(self, *variants: object) -> None:
+        """Let new variants join, or stopped ones resume."""
+        self.change(add=variants)
+
+    def stop(self, *variants: object) -> None:
+        """Give these variants no more traffic, and never advise shipping them. Their counts are kept."""
+        self.change(stop=variants)
+
+    def change(self, *, add: Iterable[object] = (), stop: Iterable[object] = (), **rules: Any) -> None:
+        """Replace some rules, and add and stop variants, all at once or not at all. None restores a default."""
+        added, stopped = _names("add", add), _names("stop", stop)
+        self._journal.write(lambda: self._ledger.changing(added, stopped, rules))
+
+    def daily(self) -> pd.DataFrame:
+        """A row for each date and variant: its counts, `share`, `planned` share, raw `rate` and share `arrived`."""
+        return frames.daily(self._analysis())
+
+    def progress(self) -> pd.DataFrame:
+        """A row for each date and variant: the estimates from the days up to then, as they are now counted."""
+        return frames.progress(self._analysis())
+
+    def history(self) -> pd.DataFrame:
+        """Every import, restated row, plan and change, oldest first."""
+        with self._journal.lock:
+            self._journal.catch_up()
+            return frames.history(self._journal.entries)
+
+    def _analysis(self) -> Analysis:
+        with self._journal.lock:
+            self._journal.catch_up()
+            if self._analysed is None or self._analysed[0] != len(self._journal.entries):
+                self._analysed = len(self._journal.entries), Analysis.of(self._ledger)
+            return self._analysed[1]
+
+    def __repr__(self) -> str:
+        return f"TrafficTest({list(self._ledger.active)}, objective={self._ledger.rules.objective!r})"
+
+
+def _names(argument: str, names: Iterable[object]) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise InputError(f"{argument} must be a list of names, not {names!r}.")
+    return [variant_name(name) for name in names]

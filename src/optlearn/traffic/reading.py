@@ -1,0 +1,245 @@
+"""Daily counts from a file, a DataFrame or a list of rows."""
+
+import dataclasses
+import datetime
+import numbers
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats
+from optlearn.tables import Book, Sheet, read_book
+from optlearn.tables.columns import Column, DecimalMark, level_key
+from optlearn.tables.grid import Cell, Mask, Typed
+from optlearn.tables.layout import Layout
+from optlearn.traffic.dates import read_days
+from optlearn.traffic.events import MAX_COUNT, MAX_ROWS, MAX_VARIANTS, Day, Planned, Row, ordinal
+from optlearn.traffic.headings import REQUIRED, locate_counts
+
+Source = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any] | Sequence[Any]]
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|all variants", re.I)
+_SHARE_ROUNDING = 0.015  # 33% three times
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table. The manual's table of import options explains each."""
+
+    columns: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    dates: str | None = None
+    repeats: str | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.repeats not in (None, "sum", "last"):
+            raise InputError(f"repeats must be 'sum' or 'last', not {self.repeats!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+
+
+class Daily(NamedTuple):
+    rows: list[Row]
+    plans: list[Planned]
+    source: str
+    warnings: list[str]
+
+
+def read_counts(source: Source, reading: Reading, *, needs_revenue: bool) -> Daily:
+    """A row for each day and variant, in order of day."""
+    book = read_book(source) if isinstance(source, str | os.PathLike) else _book_of(source)
+    layout, positions = locate_counts(book, reading.columns, reading.sheet, reading.decimal)
+    if len(layout.rows) > MAX_ROWS:
+        raise InputError(
+            f"There are {len(layout.rows):,} rows, and the limit is {MAX_ROWS:,}. Sum them by day."
+        )
+    if needs_revenue and "revenue" not in positions:
+        raise InputError("The outcome is revenue, but no column is headed so. Name it with --revenue COLUMN.")
+    layout, warnings = _without_totals(layout, positions)
+    columns = {role: layout.column(position) for role, position in positions.items()}
+    for role in (*REQUIRED, "revenue") if needs_revenue else REQUIRED:
+        _refuse(
+            columns[role],
+            ~columns[role].filled,
+            f"but each row needs its {role}" + _BLANK_HINTS.get(role, ""),
+        )
+    days, doubts = _days(columns["date"], reading.dates)
+    visitors, conversions = _whole_numbers(columns["visitors"], columns["conversions"])
+    _refuse(
+        columns["conversions"],
+        conversions > visitors,
+        "which is more than the row's visitors. Count a visitor once, on the day of the visit",
+    )
+    revenue: list[float | None] = [None] * len(days)
+    if needs_revenue or ("revenue" in columns and _is_amount(columns["revenue"]).all()):
+        doubts += columns["revenue"].check_numbers()
+        _refuse(columns["revenue"], ~_is_amount(columns["revenue"]), "but revenue must be from 0 to 10^15")
+        revenue = columns["revenue"].values.tolist()
+    counts = (array.astype(np.int64).tolist() for array in (visitors, conversions))
+    rows = [Row(*row) for row in zip(days, _variants(columns["variant"]), *counts, revenue, strict=True)]
+    plans = _plans(rows, columns["planned"]) if "planned" in columns else []
+    rows, repeated = _one_each(rows, layout, positions, reading.repeats)
+    return Daily(rows, plans, book.path.name, [*book.warnings, *warnings, *doubts, *repeated])
+
+
+_BLANK_HINTS = dict.fromkeys(("visitors", "conversions", "revenue"), ". If there were none, write 0")
+
+
+def _book_of(source: Any) -> Book:
+    """A frame as the sheet it would be saved as, so that one reader serves both."""
+    try:
+        frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame(source)
+    except (TypeError, ValueError):
+        raise InputError("counts must be a file's name, a DataFrame or a list of rows.") from None
+    if frame.empty or len(frame) > MAX_ROWS:
+        raise InputError(f"counts has {len(frame):,} rows, and must have from 1 to {MAX_ROWS:,}.")
+    headings = [*REQUIRED, "revenue"] if isinstance(frame.columns, pd.RangeIndex) else list(frame.columns)
+    levels = [name for name in frame.index.names if name is not None and name not in headings]
+    body = [[_cell(value) for value in row] for row in frame.reset_index(levels).to_numpy(object).tolist()]
+    headings = [str(name) for name in (*levels, *headings[: frame.shape[1]])]
+    return Book(Path(), (Sheet.from_rows("counts", [headings, *body]),))
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, bool | datetime.date):
+        return Typed(value)
+    return float(value) if isinstance(value, numbers.Real) else str(value)
+
+
+def _refuse(column: Column, where: Mask, why: str) -> None:
+    if where.any():
+        raise InputError(f"Column {column.cite(where)}, {why}.")
+
+
+def _without_totals(layout: Layout, positions: Mapping[str, int]) -> tuple[Layout, list[str]]:
+    totals = np.zeros(len(layout.rows), dtype=bool)
+    for column in (layout.column(positions[role]) for role in ("date", "variant")):
+        totals |= np.array([bool(_TOTAL.fullmatch(text)) for text in column.texts], dtype=bool)[column.codes]
+    if totals.all():
+        raise InputError("The table has headings, but no rows of counts.")
+    warnings = [f"Skipped row {one.row}: it {one.reason}." for one in layout.skipped[:5]]
+    if totals.any():
+        warnings.append(f"Skipped the rows of totals, from row {layout.rows[totals][0] + 1} on.")
+    return dataclasses.replace(layout, rows=layout.rows[~totals]), warnings
+
+
+def _days(column: Column, order: str | None) -> tuple[list[Day], list[str]]:
+    def cite(code: int) -> str:
+        return f"Column {column.cite(np.arange(len(column.codes)) == np.argmax(column.codes == code))}"
+
+    days, warnings = read_days(column.cells, order, cite)
+    for code, day in enumerate(days):
+        if isinstance(day, int) != isinstance(days[0], int):
+            raise InputError(f"{cite(code)}, but days must be all dates or all numbers.")
+    return [days[code] for code in column.codes], warnings
+
+
+def _variants(column: Column) -> list[str]:
+    """Each row's variant under the commonest of its spellings."""
+    spellings: dict[str, str] = {}
+    for code in np.argsort(-column.counts, kind="stable"):
+        spellings.setdefault(level_key(column.texts[code]), column.texts[code])
+    if len(spellings) > MAX_VARIANTS:
+        raise InputError(
+            f"Column {column.label!r} has {len(spellings):,} variants; the limit is {MAX_VARIANTS}."
+        )
+    names = [spellings[level_key(text)] for text in column.texts]
+    return [names[code] for code in column.codes]
+
+
+def _whole_numbers(*columns: Column) -> list[Floats]:
+    """Counts are whole, which settles 1,234 and 1.234. Only 1.000 can still be either."""
+    bare = any(text.isdigit() for column in columns for text in column.texts)
+    read = []
+    for column in columns:
+        marks = [column.decimal.mark] if column.decimal.given else [".", ","]
+        readings = [dataclasses.replace(column, decimal=DecimalMark(mark, True)).values for mark in marks]
+        faults = [
+            ~((values >= 0) & (values <= MAX_COUNT) & (values == values.round())) for values in readings
+        ]
+        _refuse(column, min(faults, key=np.count_nonzero), "but a count is a whole number from 0 to 10^12")
+        _refuse(column, column.filled & bool(column.units), "but a count has no unit")
+        whole = [values for values, fault in zip(readings, faults, strict=True) if not fault.any()]
+        if not bare:  # whatever wrote three decimals would have written them everywhere
+            _refuse(column, whole[0] != whole[-1], "which could be thousands. Give --decimal point or comma")
+        read.append(np.maximum(whole[0], whole[-1]))
+    return read
+
+
+def _is_amount(column: Column) -> Mask:
+    return (column.values >= 0) & (column.values <= 1e15)
+
+
+def _plans(rows: Sequence[Row], column: Column) -> list[Planned]:
+    column.check_numbers()
+    _refuse(column, column.filled & ~_is_amount(column), "but a planned share is a number such as 0.5 or 50%")
+    by_day: dict[Day, dict[str, float]] = defaultdict(dict)
+    for row, share, filled in zip(rows, column.values.tolist(), column.filled, strict=True):
+        if filled:
+            by_day[row.day][row.variant] = share
+    return [
+        Planned(day, whole_split(shares, f"In column {column.label!r}, the shares of {day}"))
+        for day, shares in by_day.items()
+    ]
+
+
+def whole_split(shares: Mapping[str, float], what: str) -> dict[str, float]:
+    """Fractions or percentages, give or take rounding, as fractions that add up to 1."""
+    total = sum(shares.values())
+    if min(abs(total - 1), abs(total / 100 - 1)) > _SHARE_ROUNDING:
+        raise InputError(f"{what} add up to {total:g}, and not to 1 or 100.")
+    return {name: round(share / total, 12) for name, share in shares.items()}
+
+
+def _one_each(
+    rows: Sequence[Row], layout: Layout, positions: Mapping[str, int], repeats: str | None
+) -> tuple[list[Row], list[str]]:
+    """Rows of one day and variant are restatements, unless another column tells them apart, as a device would."""
+    groups: dict[tuple[Day, str], list[int]] = defaultdict(list)
+    for i, row in enumerate(rows):
+        groups[row.day, row.variant].append(i)
+    repeated = [group for group in groups.values() if len(group) > 1] if repeats is None else []
+    warnings = []
+    if repeated:
+        others = map(layout.column, (i for i in layout.users_columns if i not in positions.values()))
+        labels = [layout.column(positions["date"]), *(one for one in others if not one.mostly_numbers)]
+
+        def described(group: list[int]) -> str:
+            first, second = layout.rows[[group[0], group[-1]]] + 1
+            return f"Rows {first} and {second} are both {rows[group[0]].variant!r} on {rows[group[0]].day}"
+
+        for column in labels:
+            if apart := next((group for group in repeated if len(set(column.codes[group])) > 1), None):
+                raise InputError(
+                    f"{described(apart)}, and differ in {column.label!r}. Give --repeats sum if they are parts "
+                    "of the day, or --repeats last if the later one restates it."
+                )
+        warnings.append(
+            f"{described(repeated[0])}. The last row of a day and variant was used; to add them, give --repeats sum."
+        )
+    merged = [
+        _summed([rows[i] for i in group]) if repeats == "sum" else rows[group[-1]]
+        for group in groups.values()
+    ]
+    if any(row.visitors > MAX_COUNT for row in merged):
+        raise InputError("A day's visitors add up to more than 10^12, which is the limit.")
+    return sorted(merged, key=lambda row: (ordinal(row.day), row.variant)), warnings
+
+
+def _summed(parts: Sequence[Row]) -> Row:
+    revenue = None if parts[0].revenue is None else sum(part.revenue or 0.0 for part in parts)
+    visitors, conversions = sum(part.visitors for part in parts), sum(part.conversions for part in parts)
+    return Row(parts[0].day, parts[0].variant, visitors, conversions, revenue)

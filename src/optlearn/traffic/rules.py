@@ -1,0 +1,110 @@
+"""What a traffic test is for, and the limits on its split."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from optlearn.errors import InputError, did_you_mean
+from optlearn.numerics.arrays import number, positive, whole
+from optlearn.tables.grid import text_of
+from optlearn.traffic.events import MAX_COUNT, MAX_DAYS
+
+MAX_DELAY = 365
+MAX_LIFETIME = 36_500
+
+_CHOICES = {"objective": ("final", "cumulative"), "outcome": ("conversions", "revenue")}
+_USUAL_LIFETIME = 180
+_LEAST_FUTURE = 10
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The keyword arguments of a `TrafficTest`. The manual's table of rules explains each."""
+
+    objective: str = "final"
+    outcome: str = "conversions"
+    control: str | None = None
+    control_share: float | None = None
+    floor: float | Mapping[str, float] = 0.0
+    step: float | None = None
+    days: int | None = None
+    lifetime: int | None = None
+    value: float | None = None
+    cost_per_day: float = 0.0
+    daily_visitors: float | None = None
+    delay: float | Mapping[str, float] | None = None
+    tolerance: float = 0.001
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            if (given := getattr(self, field.name)) is not None:
+                object.__setattr__(self, field.name, _checked(field.name, given))
+            else:
+                object.__setattr__(self, field.name, field.default)
+        if self.control_share is not None and self.control is None:
+            raise InputError("control_share needs control, the name of the variant that gets it.")
+        if self.value is not None and self.outcome == "revenue":
+            raise InputError("Give value or the outcome revenue, not both: revenue is in money already.")
+        if self.cost_per_day and not self.in_money:
+            raise InputError("cost_per_day needs the value of a conversion, or revenue as the outcome.")
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """These rules with some replaced. None restores a default."""
+        known = [field.name for field in dataclasses.fields(self)]
+        for name in changes.keys() - known:
+            raise InputError(f"There is no rule {name!r}. {did_you_mean(name, known)}")
+        return dataclasses.replace(self, **changes)
+
+    @property
+    def in_money(self) -> bool:
+        """Whether gains and losses are money, as opposed to conversions."""
+        return self.value is not None or self.outcome == "revenue"
+
+    @property
+    def named_variants(self) -> list[tuple[str, str]]:
+        """Each variant that a rule names, after that rule."""
+        listed = {"floor": self.floor, "delay": self.delay}
+        named = [(rule, name) for rule, each in listed.items() if isinstance(each, Mapping) for name in each]
+        return named if self.control is None else [("control", self.control), *named]
+
+    def days_left(self, elapsed: int) -> int | None:
+        """How much longer the test may run, if it has a planned length."""
+        return None if self.days is None else max(self.days - elapsed, 0)
+
+    def days_that_matter(self, elapsed: int) -> int:
+        """For how many days from tomorrow the choice of variant earns or loses."""
+        if self.lifetime is not None:
+            return self.lifetime
+        if self.objective == "final":
+            return _USUAL_LIFETIME
+        return max(elapsed, _LEAST_FUTURE) if self.days is None else max(self.days - elapsed, 1)
+
+
+def variant_name(name: object) -> str:
+    """A variant's name as a sheet would show it."""
+    if name is None or not (text := text_of(name if isinstance(name, float) else str(name))):
+        raise InputError("A variant's name cannot be blank.")
+    return text
+
+
+def _checked(rule: str, given: Any) -> Any:
+    """The value as plain JSON types, so that a stored test reads back the same."""
+    if rule in _CHOICES:
+        if not isinstance(given, str) or given not in _CHOICES[rule]:
+            raise InputError(f"{rule} must be {' or '.join(map(repr, _CHOICES[rule]))}, not {given!r}.")
+        return given
+    if rule == "control":
+        return variant_name(given)
+    if rule in ("days", "lifetime"):
+        return whole(rule, given, 1, MAX_DAYS if rule == "days" else MAX_LIFETIME)
+    high = {"floor": 1, "control_share": 1, "step": 0.5, "tolerance": 1, "delay": MAX_DELAY}.get(
+        rule, MAX_COUNT
+    )
+    if rule in ("floor", "delay") and isinstance(given, Mapping):
+        return {
+            variant_name(name): number(f"{rule} of {name!r}", one, 0, high) for name, one in given.items()
+        }
+    if rule in ("step", "value", "daily_visitors"):
+        positive(rule, given)
+    return number(rule, given, 0, high)

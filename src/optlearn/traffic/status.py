@@ -1,0 +1,88 @@
+"""Where a traffic test stands, as plain values."""
+
+import dataclasses
+import datetime
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from optlearn.traffic.events import Day
+from optlearn.traffic.mismatch import Mismatch
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One variant. `rate` is its outcome per visitor, had it taken all the traffic so far, once all has arrived.
+
+    `lift` is relative to the control. Intervals hold 90%. Estimates are None until there are counts.
+    """
+
+    variant: str
+    active: bool
+    share: float
+    visitors: int
+    conversions: int
+    rate: float | None = None
+    rate_low: float | None = None
+    rate_high: float | None = None
+    lift: float | None = None
+    lift_low: float | None = None
+    lift_high: float | None = None
+    chance_best: float | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    """The advice for `day`, the one after the latest counts.
+
+    `best` is the variant to ship if one must be, and is the `winner` only once that is established.
+    Amounts are in `unit`, money or conversions, over the next `lifetime` days.
+    """
+
+    day: Day | None
+    days: int
+    action: str  # ship or continue
+    reason: str
+    variants: list[Estimate]
+    unit: str
+    lifetime: int
+    best: str | None = None
+    winner: str | None = None
+    different: bool = False
+    control: str | None = None
+    expected_loss: float | None = None
+    gain_over_control: float | None = None
+    more_days: int = 0
+    value_of_continuing: float | None = None
+    cost_of_continuing: float | None = None
+    conversions_to_come: float = 0.0
+    days_checked: int = 0
+    mismatches: list[Mismatch] = dataclasses.field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Each variant's share of the traffic, if the test goes on."""
+        return {one.variant: one.share for one in self.variants}
+
+    def table(self) -> pd.DataFrame:
+        """The estimates, indexed by variant."""
+        return pd.DataFrame(map(dataclasses.asdict, self.variants)).set_index("variant")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything here, as JSON's types."""
+        return {"shares": self.shares, **plain(self)}
+
+
+def plain(value: Any) -> Any:
+    """Records as dicts and dates as text, all the way down."""
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: plain(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    return value.isoformat() if isinstance(value, datetime.date) else value
