@@ -30,7 +30,10 @@ if TYPE_CHECKING:
     from optlearn.simulation import evaluate_exactly as evaluate_exactly
     from optlearn.simulation import problem as problem
     from optlearn.simulation import tune as tune
+    from optlearn.spaces import Range as Range
+    from optlearn.study import Plate as Plate
     from optlearn.study import Study as Study
+    from optlearn.traffic import TrafficTest as TrafficTest
 
 __version__ = "0.1.0"
 
@@ -42,6 +45,9 @@ _HOMES = {
     "value_of_measurements": "beliefs.curves",
     "alternatives_worth_trying": "beliefs.curves",
     "Study": "study",
+    "Plate": "study",
+    "Range": "spaces",
+    "TrafficTest": "traffic",
     "knowledge_gradient": "beliefs.gradient",
     "monte_carlo_knowledge_gradient": "beliefs.gradient",
     "Measured": "simulation",

@@ -8,6 +8,7 @@ from optlearn.cli.gittins import gittins
 from optlearn.cli.optimal import optimal, tree
 from optlearn.cli.suggest import suggest
 from optlearn.cli.terminal import explaining_errors
+from optlearn.cli.traffic import app as traffic
 
 app = typer.Typer(
     name="optlearn",
@@ -30,6 +31,7 @@ app.command()(explaining_errors(tune))
 app.command()(explaining_errors(gittins))
 app.command()(explaining_errors(optimal))
 app.command()(explaining_errors(tree))
+app.add_typer(traffic, name="traffic")
 
 
 def main() -> None:
