@@ -220,6 +220,10 @@ class GammaExponential(_GammaBelief):
             raise InputError(f"value must be 'mean' or 'rate', not {value!r}.")
         self._start(DurationState if value == "mean" else RateState, shape, rate, int(value == "mean"))
 
+    @property
+    def value(self) -> str:
+        return "mean" if isinstance(self._state, DurationState) else "rate"
+
     def checked_result(self, observation: float) -> float:
         return number("A duration", observation, 0)
 

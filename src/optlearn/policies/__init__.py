@@ -15,16 +15,19 @@ from optlearn.policies.heuristics import (
     RoundRobin,
 )
 from optlearn.policies.history import History, history_of
+from optlearn.policies.mapping import LeastConfident, SpaceFilling
 from optlearn.policies.online import ORKG, OnlineKG
 from optlearn.policies.optimal import Optimal
 from optlearn.policies.rolling import RollingHorizon
 from optlearn.policies.rules import Affine, LookupTable, Rule
+from optlearn.policies.sampled_points import KGCP
 from optlearn.policies.sampling import InformationDirected, Thompson, TopTwoThompson
 from optlearn.policies.tree_search import MonteCarloTreeSearch, TreeSearch
 from optlearn.policies.two_stage import RobustTwoStage, TwoStage
 from optlearn.policies.value_function import ApproximateValue
 
 __all__ = [
+    "KGCP",
     "KLUCB",
     "OCBA",
     "ORKG",
@@ -47,6 +50,7 @@ __all__ = [
     "IntervalEstimation",
     "KGStar",
     "KnowledgeGradient",
+    "LeastConfident",
     "LookupTable",
     "MonteCarloTreeSearch",
     "OnlineKG",
@@ -59,6 +63,7 @@ __all__ = [
     "RoundRobin",
     "Rule",
     "SigmaUCB",
+    "SpaceFilling",
     "SuccessiveRejects",
     "Thompson",
     "TopTwoThompson",

@@ -2,25 +2,33 @@
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from optlearn.errors import MAX_CANDIDATES, MAX_FACTORS, InputError, did_you_mean
-from optlearn.numerics.arrays import Ints
+from optlearn.numerics.arrays import Floats, Ints, floats
 from optlearn.spaces.factors import Factor
 
 Settings = dict[str, Any]
 
 
 class Candidates:
-    """The distinct rows of a table of factors, numbered in order of first appearance."""
+    """The distinct rows of a table of factors, numbered in order of first appearance.
 
-    def __init__(self, source: pd.DataFrame | Mapping[str, Iterable[Any]]) -> None:
+    `like` gives the factors, where the table holds only some of their values.
+    """
+
+    def __init__(
+        self, source: pd.DataFrame | Mapping[str, Iterable[Any]], like: Sequence[Factor] = ()
+    ) -> None:
         self.table = _checked(source.copy() if isinstance(source, pd.DataFrame) else _grid(source))
-        columns = [Factor.from_column(name, self.table[name]) for name in self.table.columns]
+        columns = [factor.over(self.table[factor.name]) for factor in like] or [
+            Factor.from_column(name, self.table[name]) for name in self.table.columns
+        ]
         self.factors = tuple(factor for factor, _ in columns)
         codes = np.array([codes for _, codes in columns])
         self._names = set(self.table.columns)
@@ -55,6 +63,54 @@ class Candidates:
         key = self._weights @ [factor.code(settings[factor.name]) for factor in self.factors]
         return int(self._keys.get_loc(key)) if key in self._keys else -1  # type: ignore[arg-type]
 
+    def find(self, settings: Mapping[str, Any]) -> int:
+        """`locate`, for valid settings that may hold a level which these candidates lack."""
+        return (
+            self.locate(settings)
+            if all(f.kind == "numeric" or settings[f.name] in f for f in self.factors)
+            else -1
+        )
+
+    def resolve(self, settings: Mapping[str, Any]) -> tuple[Settings, int]:
+        """The settings as plain values in the factors' order, and their candidate or -1."""
+        if (candidate := self.locate(settings)) >= 0:
+            return self.settings(candidate), candidate
+        plain = {}
+        for factor in self.factors:
+            code, given = factor.code(settings[factor.name]), settings[factor.name]
+            whole = factor.span and factor.span.integer and float(given).is_integer()
+            plain[factor.name] = factor.values[code] if code >= 0 else int(given) if whole else float(given)
+        return plain, -1
+
+    def numbers(self, name: str) -> Floats:
+        """Each candidate's value of a numeric factor."""
+        factor = self.factor(name)
+        return factor.levels.to_numpy(float)[self.codes[self.factors.index(factor)]]
+
+    def per_level(self, argument: str, name: str, by_level: Mapping[Any, float]) -> Floats:
+        """A number for each candidate, from one for each level of a factor."""
+        factor = self.factor(name)
+        factor.require_levels(argument, by_level)
+        values = floats(f"{argument}[{name!r}]", [by_level[level] for level in factor.values])
+        return values[self.codes[self.factors.index(factor)]]
+
+    def per_candidate(self, argument: str, given: ArrayLike) -> Floats:
+        """A number for each candidate, from a single one or from the average over its rows."""
+        if isinstance(given, pd.Series) and not given.index.equals(labels := self.table.index):
+            if given.index.has_duplicates or not labels.isin(given.index).all():
+                raise InputError(
+                    f"The index of {argument} does not match the candidates'. To go by position, pass an array."
+                )
+            given = given.loc[labels]
+        values = floats(argument, given)
+        if values.ndim and any(factor.span for factor in self.factors):
+            raise InputError(f"With ranges there are no rows, so give {argument} as one number or by level.")
+        if values.ndim and values.shape != self.of_row.shape:
+            raise InputError(
+                f"{argument} needs a number for each of the {len(self.of_row):,} rows; its shape is {values.shape}."
+            )
+        return np.bincount(self.of_row, np.broadcast_to(values, self.of_row.shape)) / np.bincount(self.of_row)
+
     @functools.cached_property
     def _keys(self) -> "pd.Index[Any]":
         keys: Ints = self._weights @ self.codes
@@ -65,18 +121,24 @@ def _too_many(count: int) -> InputError:
     return InputError(f"There are {count:,} candidates; the limit is {MAX_CANDIDATES:,}. Use fewer levels.")
 
 
+def distinct_levels(name: str, values: Iterable[Any]) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"The levels of {name!r} must be a list, not {values!r}.")
+    try:
+        distinct = list(dict.fromkeys(values))
+    except TypeError:
+        raise InputError(f"The levels of {name!r} must be numbers or names, not lists or tables.") from None
+    if not distinct:
+        raise InputError(f"The factor {name!r} has no levels.")
+    return distinct
+
+
 def _grid(levels: Mapping[str, Iterable[Any]]) -> pd.DataFrame:
     if not isinstance(levels, Mapping) or not levels:
         raise InputError(
             "candidates must be a DataFrame of factors, or a dict from each factor to its levels."
         )
-    distinct = {}
-    for name, values in levels.items():
-        if isinstance(values, str) or not isinstance(values, Iterable):
-            raise InputError(f"The levels of {name!r} must be a list, not {values!r}.")
-        distinct[name] = list(dict.fromkeys(values))
-        if not distinct[name]:
-            raise InputError(f"The factor {name!r} has no levels.")
+    distinct = {name: distinct_levels(name, values) for name, values in levels.items()}
     if (count := math.prod(map(len, distinct.values()))) > MAX_CANDIDATES:
         raise _too_many(count)
     return pd.MultiIndex.from_product(list(distinct.values()), names=list(distinct)).to_frame(index=False)

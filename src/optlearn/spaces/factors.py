@@ -1,7 +1,8 @@
 """One column of settings, and its place on the unit interval or among categories."""
 
+import dataclasses
 import functools
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import Floats, Ints, number
+from optlearn.spaces.ranges import Range
 
 # Settings that agree to this many digits of the factor's range are one point to the model.
 _DIGITS = 9
@@ -17,11 +19,23 @@ _DIGITS = 9
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """Something the experimenter sets. Numeric levels are in rising order."""
+    """Something the experimenter sets. Numeric levels are in rising order; with a `span`, they are a sample."""
 
     name: str
     kind: Literal["numeric", "categorical"]
     levels: "pd.Index[Any]"
+    span: Range | None = None
+
+    @classmethod
+    def from_range(cls, name: str, span: Range) -> Self:
+        return cls(name, "numeric", pd.Index([span.low, span.high]), span)
+
+    def over(self, column: "pd.Series[Any]") -> tuple[Self, Ints]:
+        """This factor, on the same scale, for another column of its values; and each row's level."""
+        if self.span:
+            codes, levels = pd.factorize(column, sort=True)
+            return dataclasses.replace(self, levels=levels), codes
+        return self, self.levels.get_indexer(pd.Index(column))
 
     @classmethod
     def from_column(cls, name: str, column: "pd.Series[Any]") -> tuple[Self, Ints]:
@@ -40,6 +54,8 @@ class Factor:
     @functools.cached_property
     def log_scale(self) -> bool:
         """Whether the levels span a decade and are spread more evenly in ratios than in differences."""
+        if self.span:
+            return self.span.log
         if self.kind != "numeric" or len(self.levels) < 3:
             return False
         levels = self.levels.to_numpy(float)
@@ -58,14 +74,35 @@ class Factor:
     def _codes(self) -> dict[Any, int]:
         return {level: code for code, level in enumerate(self.values)}
 
+    def __contains__(self, level: Any) -> bool:
+        return level in self._codes
+
     def code(self, value: Any) -> int:
         """The number of the level `value`, or -1 for a number that is none of the levels."""
         if self.kind == "numeric":
             checked = number(repr(self.name), value)
-            return self._codes[value] if value in self._codes else self._within_rounding(checked)
+            if value in self._codes:
+                return self._codes[value]
+            return -1 if self.span else self._within_rounding(checked)
         if not isinstance(value, Hashable) or value not in self._codes:
             raise InputError(f"{value!r} is not a level of {self.name!r}. {did_you_mean(value, self.values)}")
         return self._codes[value]
+
+    def level(self, value: Any) -> Any:
+        """The level that `value` stands for, or any number within a range. Refuses anything else."""
+        if self.span:
+            checked = number(repr(self.name), value, self.span.low, self.span.high)
+            return int(checked) if self.span.integer and checked.is_integer() else checked
+        if (code := self.code(value)) < 0:
+            raise InputError(f"{value!r} is not a level of {self.name!r}. {did_you_mean(value, self.values)}")
+        return self.values[code]
+
+    def require_levels(self, argument: str, given: Container[Any]) -> None:
+        if self.span:
+            raise InputError(f"{argument} cannot go by the levels of {self.name!r}, which is a range.")
+        for level in self.values:
+            if level not in given:
+                raise InputError(f"{argument} lacks the level {level!r} of {self.name!r}. Give every level.")
 
     def _within_rounding(self, value: float) -> int:
         """A typed 0.3 means the level 0.30000000000000004, or its single-precision twin."""
@@ -86,7 +123,7 @@ class Factor:
 
     def position(self, numbers: Floats) -> Floats:
         """Where numbers lie on a scale that has the lowest level at 0 and the highest at 1."""
-        ends = self.levels[[0, -1]].to_numpy(float)
+        ends = np.array([self.span.low, self.span.high] if self.span else self.levels[[0, -1]], dtype=float)
         if self.log_scale:
             numbers, ends = np.log(np.maximum(numbers, ends[0] / 10)), np.log(ends)
         span = ends[1] - ends[0]

@@ -46,7 +46,7 @@ _events = sql.Table(
     sqlite_with_rowid=False,
 )
 _LATER_EVENTS = (
-    sql.select(_events.c["position", "checksum", "time", "event"])
+    sql.select(_events.c.position, _events.c.checksum, _events.c.time, _events.c.event)
     .where(_events.c.study == sql.bindparam("study"), _events.c.position > sql.bindparam("after"))
     .order_by(_events.c.position)
 )
@@ -62,9 +62,11 @@ class Database:
         if not isinstance(location, str | os.PathLike) or not os.fspath(location):
             raise StorageError(f"storage must be a file name or a database URL, not {location!r}.")
         self.name, self.path, self._study = os.fspath(location), None, "study"
+        self.location = self.name
         url = _parsed(self.name) if re.match(r"[\w+]{2,}://", self.name) else None
         if url is None or url.get_backend_name() == "sqlite":
             self.path = Path(url.database or "" if url else self.name).absolute()
+            self.location = str(self.path)
             self._engine = sql.create_engine("sqlite://", creator=self._connect, poolclass=sql.NullPool)
             return
         self.name = url.difference_update_query(["password", "sslpassword"]).render_as_string()

@@ -2,96 +2,216 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from optlearn.beliefs import Belief
+from optlearn.beliefs import Belief, CorrelatedNormal
 from optlearn.beliefs.process import GaussianProcess
+from optlearn.beliefs.subset import subset
 from optlearn.errors import InputError
-from optlearn.numerics.arrays import Ints
-from optlearn.policies import History, Policy
+from optlearn.numerics.arrays import Bools, Floats, Ints
+from optlearn.policies import Auto, History, Policy, history_of
+from optlearn.policies.base import Task
 from optlearn.policies.gradient import GradientPolicy
 from optlearn.spaces import Candidates
 from optlearn.study import reasons
-from optlearn.study.batch import Futures, by_policy
+from optlearn.study.batch import Futures, by_policy, history_after
 from optlearn.study.design import space_filling
 from optlearn.study.goal import Goal
+from optlearn.study.ledger import Ledger
+from optlearn.study.menu import Menu
 from optlearn.study.records import Best, Run
+from optlearn.study.stopping import Status, status_of
 
 _FIRST_BATCH = "No results yet, so this is part of a first batch that spreads over all the factors."
+_KEPT_ON_OFFER = 256
+
+
+class Shortlist(NamedTuple):
+    """The candidates worth valuing, in rising order, and the belief about what choosing each is worth.
+
+    In that belief, a candidate that can be run but not chosen has been `lowered` out of the running.
+    """
+
+    which: Ints
+    among: Belief
+    lowered: Floats
+    pending: list[int]  # as places in `which`
 
 
 @dataclass(frozen=True)
 class Advisor:
+    """`measurements` and `pending` name candidates by their numbers in `candidates`, as `belief` and `menu` do.
+
+    A model whose final choice is not one best candidate overrides the public methods.
+    """
+
+    ledger: Ledger
     candidates: Candidates
-    goal: Goal
     belief: Belief
-    measurements: Mapping[object, int]
-    cumulative: bool
+    menu: Menu
+    measurements: Mapping[int, int]
+    pending: Sequence[int]
+
+    @property
+    def goal(self) -> Goal:
+        return self.ledger.definition.goal
+
+    @property
+    def task(self) -> Task:
+        return Task.checked(
+            self.ledger.definition.objective, self.ledger.terms.budget, self.ledger.definition.discount
+        )
+
+    @property
+    def blank(self) -> bool:
+        """Whether nothing yet gives the estimates a meaning."""
+        return isinstance(self.belief, GaussianProcess) and self.belief.blank
+
+    @functools.cached_property
+    def valued(self) -> Belief:
+        return self.goal.valuing(self.belief)
+
+    def policy(self, belief: Belief | None = None) -> Policy:
+        """The study's policy, ready to run. Refuses one that cannot work."""
+        return (self.ledger.definition.policy or Auto()).prepare(
+            self.valued if belief is None else belief, self.task
+        )
+
+    def only(self, runnable: Bools) -> Self:
+        """With fewer experiments on offer, and the same final choices."""
+        return replace(self, menu=replace(self.menu, runnable=self.menu.runnable & runnable))
+
+    def leaders(self, count: int) -> Ints:
+        """The candidates around which better ones are likeliest to lie."""
+        return np.argsort(np.where(self.menu.choosable, -np.asarray(self.valued.mean), np.inf))[:count]
 
     def best(self) -> Best:
         if self.blank:
             raise InputError("There is no best candidate yet: record a result first.")
-        x = self._leader
-        mean, sd = self._estimate(x)
+        x = self.leader
+        mean, sd = self.estimate(x)
         ends = [mean + NormalDist().inv_cdf(tail) * sd for tail in (0.05, 0.95)]
         if self.belief.can("tail") and self.belief.can("sd") and not self.belief.can("gaussian"):
             ends = [self.goal.sign * self.belief.quantile(x, tail) for tail in (0.05, 0.95)]
-        settings, row = self.candidates.settings(x), int(self.candidates.first_rows[x])
-        return Best(
-            settings, mean, sd, (float(min(ends)), float(max(ends))), self.measurements.get(x, 0), row
-        )
+        interval = float(min(ends)), float(max(ends))
+        return Best(self.candidates.settings(x), mean, sd, interval, self.measurements.get(x, 0), self.row(x))
 
-    def reserved(self, x: int, run_id: int) -> Run:
-        return self._run(run_id, x, 0.0, "Chosen by you.", set())
+    def estimates(self) -> pd.DataFrame:
+        """A row per distinct candidate."""
+        sd = self.belief.sd if self.belief.can("sd") else np.nan
+        return pd.DataFrame({"mean": self.goal.sign * np.asarray(self.belief.mean) + 0.0, "sd": sd})
 
-    def suggest(
-        self,
-        policy: Policy,
-        history: History,
-        pending: Sequence[int],
-        count: int,
-        first_id: int,
-        rng: np.random.Generator,
-    ) -> list[Run]:
-        """`policy` is prepared for the belief that the goal values."""
-        valued, taken, runs = self.goal.valuing(self.belief), set(pending), list[Run]()
-        if self.blank:
-            assert isinstance(self.belief, GaussianProcess)
-            for x in space_filling(self.belief, pending, count, rng):
-                runs.append(self._run(first_id + len(runs), x, 0.0, _FIRST_BATCH, taken))
-                taken.add(x)
-            return runs
-        picks = (
-            []
-            if isinstance(policy, GradientPolicy)
-            else by_policy(valued, policy, history, pending, count, rng)
-        )
-        which, among = valued.shortlist([*pending, *(x for x, _ in picks), self._leader], count - 1)
-        futures = Futures(among, np.searchsorted(which, pending).tolist(), rng)
-        left = history.future() - len(pending) - count + 1
-        for number in range(count):
-            if isinstance(policy, GradientPolicy):
-                place, chooser = futures.best(lambda future: policy.log_values(future, which, left)), ""
-            else:
-                place, chooser = int(np.searchsorted(which, picks[number][0])), f"Chosen by {policy.name}"
-                if self.cumulative and policy.scores_rewards:
-                    bonus = reasons.briefly(picks[number][1])
-                    chooser += f" for that estimate now, plus information worth {bonus} later"
-            gain = futures.add(place) if among.can("preview") else math.nan
-            runs.append(self._explained(first_id + number, place, gain, chooser, which, among, taken))
-            taken.add(int(which[place]))
+    def status(self, batch: Sequence[Run], rng: np.random.Generator) -> Status:
+        """Whether to go on, given the batch that would come next."""
+        return status_of(self, batch, rng)
+
+    def suggest(self, count: int, funds: float, rng: np.random.Generator) -> list[Run]:
+        """Up to `count` runs, as yet without ids, whose costs add up to at most `funds`."""
+        purse, runs, taken = [funds], list[Run](), set(self.pending)
+        picks = (self._first_batch if self.blank else self._picks)(count, purse, taken, rng)
+        while len(runs) < count and self.menu.appeal(purse[0]).any() and (pick := next(picks, None)):
+            runs.append(pick[1])
+            taken.add(pick[0])
+            purse[0] -= self.menu.costs[pick[0]]
         return runs
 
-    def _explained(
-        self, run_id: int, place: int, gain: float, chooser: str, which: Ints, among: Belief, taken: set[int]
-    ) -> Run:
-        """The run at this `place` in the shortlist `which`, whose belief is `among`."""
-        x = int(which[place])
-        mean, sd = self._estimate(x)
+    def _first_batch(
+        self, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
+    ) -> Iterator[tuple[int, Run]]:
+        assert isinstance(self.belief, GaussianProcess)
+        allowed = self.menu.appeal(purse[0]) > 0
+        allowed &= self.menu.feasible >= np.median(self.menu.feasible[allowed])
+        # With nothing known, no candidate is worth more than an even share of the funds.
+        allowed &= self.menu.costs <= max(purse[0] / count, self.menu.costs[allowed].min())
+        for x in space_filling(self.belief, allowed, self.pending, count, rng):
+            if self.menu.appeal(purse[0])[x]:
+                yield x, self.run(x, 0.0, _FIRST_BATCH, taken)
+
+    def _picks(
+        self, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
+    ) -> Iterator[tuple[int, Run]]:
+        policy = self.policy()
+        if not isinstance(policy, GradientPolicy):
+            yield from self._policy_picks(policy, count, purse, taken, rng)
+            return
+        short = self.shortlist([], count - 1, purse[0])
+        futures = Futures(short.among, short.pending, rng)
+        left = self._history(np.empty(0, np.int64)).future() - len(self.pending) - count + 1
+        while (appeal := self.menu.appeal(purse[0])[short.which]).any():
+            place = futures.best(lambda future: policy.log_values(future, short.which, left), appeal)
+            yield int(short.which[place]), self._explained(short, place, futures.add(place), "", taken)
+
+    def _policy_picks(
+        self, policy: Policy, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
+    ) -> Iterator[tuple[int, Run]]:
+        which, belief, pending = np.arange(len(self.candidates)), self.valued, list(self.pending)
+        if not self.menu.choosable.all():
+            which, belief, _, pending = self.shortlist([], count - 1, purse[0])
+            policy = self.policy(belief)
+        picks, left = list[tuple[int, float]](), purse[0]
+        choices = by_policy(
+            belief, policy, self._history(which), pending, lambda: self.menu.appeal(left)[which], rng
+        )
+        while len(picks) < count and self.menu.appeal(left)[which].any():
+            place, bonus = next(choices)
+            picks.append((int(which[place]), bonus))
+            left -= self.menu.costs[which[place]]
+        short = self.shortlist([x for x, _ in picks], count - 1, purse[0])
+        futures = Futures(short.among, short.pending, rng)
+        for x, bonus in picks:
+            place, chooser = int(np.searchsorted(short.which, x)), f"Chosen by {policy.name}"
+            if self.task.objective == "cumulative" and policy.scores_rewards:
+                chooser += f" for that estimate now, plus information worth {reasons.briefly(bonus)} later"
+            gain = futures.add(place) if short.among.can("preview") else math.nan
+            yield x, self._explained(short, place, gain, chooser, taken)
+
+    def _history(self, which: Ints) -> History:
+        """Of the candidates `which`, in rising order."""
+        history = history_of(len(which), (), self.task.horizon, self.task.discount)
+        if len(which) and (results := self.ledger.results):
+            ranged = self.ledger.stock.domain
+            measured = np.array(
+                [self.candidates.find(r.settings) if ranged else r.candidate for r in results]
+            )
+            places, listed = np.searchsorted(which, measured), np.isin(measured, which)
+            values = self.goal.sign * np.array([result.number for result in results])
+            history = history_after(history, places[listed], values[listed])
+        return history._replace(step=len(self.ledger.results))
+
+    def shortlist(self, keep: Sequence[int], room: int, funds: float = math.inf) -> Shortlist:
+        """The contenders, with those in `keep`, the pending ones, and enough others for `room` more picks."""
+        appeal, keep = self.menu.appeal(funds), [*keep, self.leader]
+        choosable, wanted = self.menu.choosable, self.menu.choosable | (appeal > 0)
+        if isinstance(self.belief, GaussianProcess):
+            promise = np.where(wanted, self.goal.promise(self.belief.mean), -np.inf)
+            promise = np.minimum(promise, promise[choosable].max())
+            which, among = self.belief.shortlist(
+                [*keep, *self.pending], room, promise, appeal if appeal.any() else None
+            )
+        else:
+            offered = np.flatnonzero(appeal) if not appeal.all() else np.empty(0, np.int64)
+            offered = offered[np.argsort(-np.asarray(self.belief.mean)[offered])[: _KEPT_ON_OFFER + room]]
+            which, among = self.belief.shortlist([*keep, *self.pending, *offered.tolist()], room)  # type: ignore[assignment]
+            which, among = which[wanted[which]], subset(among, np.flatnonzero(wanted[which]))  # type: ignore[assignment]
+        lowered = np.zeros(len(which))
+        if isinstance(among, CorrelatedNormal) and not choosable[which].all():
+            lowered[~choosable[which]] = 100 * (
+                np.ptp(self.goal.promise(among.mean)) + np.ptp(among.mean) + among.sd.max()
+            )
+            among = among.centred_on(among.mean - lowered)
+        pending = np.array(self.pending, dtype=np.int64)
+        places = np.searchsorted(which, pending[np.isin(pending, which)]).tolist()
+        return Shortlist(which, self.goal.valuing(among), lowered, places)
+
+    def _explained(self, short: Shortlist, place: int, gain: float, chooser: str, taken: set[int]) -> Run:
+        which, among, x = short.which, short.among, int(short.which[place])
+        mean, sd = self.estimate(x)
         write, settings, turn = reasons.rounder(sd), self.candidates.settings(x), None
         sentences = [
             f"Expected {write(mean)} ± {write(sd)}" if math.isfinite(sd) else f"Expected {write(mean)}",
@@ -107,48 +227,53 @@ class Advisor:
         if among.can("preview"):
             preview, gain = among.preview(place), in_units(gain)
             turn = reasons.turning_point(
-                preview, place, int(np.searchsorted(which, self._leader)), self.goal.sign
+                preview, place, int(np.searchsorted(which, self.leader)), self.goal.sign
             )
+            if turn and (shift := self.goal.sign * float(short.lowered[place])):
+                turn = turn._replace(low=turn.low + shift, high=turn.high + shift)
             effect = reasons.describe_turn(turn, place, name, write)
             if turn is None and (several := reasons.worth_of_several(among, place)):
                 effect += f", but {several[0]} could, for an expected gain of {reasons.briefly(in_units(several[1]))}"
             elif group := reasons.most_informed_group(preview, place, self.candidates, which):
                 effect += f"; it also informs the other {group}"
             sentences.append(effect)
-            if not self.cumulative and (turn or gain > 1e-6 * sd):
+            if self.task.objective == "final" and (turn or gain > 1e-6 * sd):
+                price = f", for a cost of {self.menu.costs[x]:.4g}" if np.ptp(self.menu.costs) else ""
                 sentences.append(
-                    f"Expected gain {reasons.briefly(gain)}{' on top of the runs before it' * bool(taken)}"
+                    f"Expected gain {reasons.briefly(gain)}{' on top of the runs before it' * bool(taken)}{price}"
                 )
-        return self._run(run_id, x, gain, ". ".join(filter(None, sentences)) + ".", taken, turn)
+        if self.menu.feasible[x] < 0.7:
+            sentences.append(
+                f"Runs like it were infeasible, so it has a {self.menu.feasible[x]:.0%} chance of working"
+            )
+        return self.run(x, gain, ". ".join(filter(None, sentences)) + ".", taken, turn)
 
-    def _run(
-        self, run_id: int, x: int, gain: float, reason: str, taken: set[int], turn: reasons.Turn | None = None
-    ) -> Run:
+    def run(self, x: int, gain: float, reason: str, taken: set[int], turn: reasons.Turn | None = None) -> Run:
+        """A run of candidate `x`, without an id. `taken` holds the candidates already pending or picked."""
         if times := self.measurements.get(x):
             reason = f"Replicate (measured {['once', 'twice'][times - 1] if times < 3 else f'{times} times'}). {reason}"
         elif x in taken:
             reason = f"Replicate of a pending run. {reason}"
-        settings, row, replicate = (
-            self.candidates.settings(x),
-            int(self.candidates.first_rows[x]),
-            bool(times) or x in taken,
-        )
-        threshold, chance = (turn.threshold, turn.chance) if turn else (None, None)
-        return Run(run_id, settings, *self._estimate(x), gain, reason, replicate, row, threshold, chance)
+        threshold, chance = (float(turn.threshold), float(turn.chance)) if turn else (None, None)
+        replicate = bool(times) or x in taken
+        settings = self.candidates.settings(x)
+        return Run(0, settings, *self.estimate(x), gain, reason, replicate, self.row(x), threshold, chance)
 
-    @property
-    def blank(self) -> bool:
-        return isinstance(self.belief, GaussianProcess) and self.belief.blank
+    def row(self, x: int) -> int:
+        return -1 if self.ledger.stock.domain else int(self.candidates.first_rows[x])
 
     @functools.cached_property
-    def _leader(self) -> int:
-        """The best estimate; among equal ones, the most measured."""
-        values = np.asarray(self.goal.valuing(self.belief).mean)
-        tied = values >= values.max() - 1e-9 * np.ptp(values)
-        measured = [x for x in self.measurements if isinstance(x, int) and tied[x]]
-        return max(sorted(measured), key=self.measurements.__getitem__, default=int(tied.argmax()))
+    def leader(self) -> int:
+        """The best estimate among those that may be chosen; among equal ones, the most measured."""
+        values, choosable = np.asarray(self.valued.mean), self.menu.choosable
+        if not choosable.any():
+            raise InputError("Every candidate is retired, infeasible or excluded. Add or resume some.")
+        tied = choosable & (values >= values[choosable].max() - 1e-9 * np.ptp(values))
+        measured = sorted(x for x in self.measurements if tied[x])
+        return max(measured, key=self.measurements.__getitem__, default=int(tied.argmax()))
 
-    def _estimate(self, x: int) -> tuple[float, float]:
+    def estimate(self, x: int) -> tuple[float, float]:
+        """The mean and standard deviation of a candidate's true value."""
         if isinstance(self.belief, GaussianProcess):
             sd = self.belief.sd_of(np.array([x]))[0]
         else:

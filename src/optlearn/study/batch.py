@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from optlearn.beliefs import Belief, CorrelatedNormal
-from optlearn.numerics.arrays import Floats
-from optlearn.policies import History, Policy
+from optlearn.numerics.arrays import Floats, Ints
+from optlearn.policies import History, KGStar, Policy
 from optlearn.policies.base import highest
 
 _FUTURES = 16
@@ -34,10 +34,16 @@ class Futures:
         self._seen = len(self.runs)
         return self._beliefs
 
-    def best(self, log_values: Callable[[Belief], Floats]) -> int:
-        """The highest average value; among ties, the least often run, then the most uncertain, then any."""
-        values = np.logaddexp.reduce([log_values(future) for future in self._current()])
-        tied = np.flatnonzero(values >= values.max() - _TIE)
+    def average(self, log_values: Callable[[Belief], Floats]) -> Floats:
+        """The logarithm of each alternative's average value."""
+        futures = self._current()
+        return np.asarray(np.logaddexp.reduce([log_values(one) for one in futures]) - math.log(len(futures)))
+
+    def best(self, log_values: Callable[[Belief], Floats], appeal: Floats) -> int:
+        """The highest average value times `appeal`; among ties, the least often run, then the most uncertain."""
+        with np.errstate(divide="ignore"):
+            values = self.average(log_values) + np.log(appeal)
+        tied = np.flatnonzero((values >= values.max() - _TIE) & (appeal > 0))
         uses = np.bincount(np.array(self.runs, dtype=int), minlength=len(values))[tied]
         tied = tied[uses == uses.min()]
         if self._start.can("sd"):
@@ -60,29 +66,41 @@ def _branched(futures: list[Belief], x: int, quantiles: Floats) -> list[Belief]:
     return [shared.centred_on(future.preview(x).means_at(quantile)) for future, quantile in parents]  # type: ignore[union-attr]
 
 
+def history_after(blank: History, alternatives: Ints, results: Floats) -> History:
+    """`blank.after` each of these results, at NumPy's speed."""
+    if not len(results):
+        return blank
+    blank.counts[:] = np.bincount(alternatives[:-1], minlength=len(blank.counts))
+    blank.averages[:] = np.bincount(alternatives[:-1], results[:-1], len(blank.counts)) / np.maximum(
+        blank.counts, 1
+    )
+    blank.spreads[blank.counts > 0] = blank.counts[blank.counts > 0] ** -0.5
+    return blank.after(int(alternatives[-1]), float(results[-1]))
+
+
 def by_policy(
     belief: Belief,
     policy: Policy,
     history: History,
     pending: Sequence[int],
-    count: int,
+    appeal: Callable[[], Floats],
     rng: np.random.Generator,
-) -> list[tuple[int, float]]:
-    """Any policy's choices and their scores less their means, supposing that earlier runs give drawn results."""
-    picks: list[tuple[int, float]] = []
-    for step in range(len(pending) + count):
+) -> Iterator[tuple[int, float]]:
+    """Any policy's choices and their scores less their means, supposing that earlier runs give drawn results.
+
+    An alternative whose `appeal` is 0 is never chosen. Only a score that is a gain can be weighed by it.
+    """
+    for step in itertools.count():
         if step < len(pending):
             x = pending[step]
         else:
+            offered = np.flatnonzero((weights := appeal()) > 0)
             scores = policy.checked_score(belief, history, rng)
-            x = highest(scores, rng)  # type: ignore[arg-type]
-            picks.append((x, float(scores[x] - belief.mean[x])))
-        if len(picks) < count:
-            if belief.can("sample") and belief.can("measure"):
-                result = belief.measure(x, belief.sample(rng)[x], rng)
-            else:
-                result = (
-                    belief.preview(x).result_at(rng.random()) if belief.can("preview") else belief.mean[x]
-                )
-            belief, history = belief.suppose(x, result), history.after(x, result)
-    return picks
+            weighed = scores[offered] + isinstance(policy, KGStar) * np.log(weights[offered])
+            x = int(offered[highest(weighed, rng)])  # type: ignore[arg-type]
+            yield x, float(scores[x] - belief.mean[x])
+        if belief.can("sample") and belief.can("measure"):
+            result = belief.measure(x, belief.sample(rng)[x], rng)
+        else:
+            result = belief.preview(x).result_at(rng.random()) if belief.can("preview") else belief.mean[x]
+        belief, history = belief.suppose(x, result), history.after(x, result)

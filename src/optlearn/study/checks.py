@@ -87,7 +87,8 @@ def check(belief: GaussianProcess, sign: float, indices: list[int]) -> Checks:
     """
     belief = belief.given([], len(belief.readings))
     _, units, posterior, rows = belief.fit
-    own = np.unique(rows)
+    exact = np.array([reading.interval is None for reading in belief.readings], dtype=bool)
+    own = np.unique(rows[exact])
     if len(own) < _FEWEST_CONDITIONS:
         raise InputError(
             f"Model checks need results for {_FEWEST_CONDITIONS} conditions; there are {len(own)}."
@@ -105,7 +106,7 @@ def check(belief: GaussianProcess, sign: float, indices: list[int]) -> Checks:
     suspects = [
         Suspect(indices[i], float(sign * values[i]), float(sign * (values[i] - surprise[i])), float(sd[i]))
         for i in np.argsort(-np.abs(surprise / sd))
-        if abs(surprise[i]) > limit * sd[i]
+        if exact[i] and abs(surprise[i]) > limit * sd[i]
     ]
     return Checks(
         len(own), 1 - error**2 / between if between else 0.0, error, coverage, suspects, _importance(belief)

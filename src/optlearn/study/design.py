@@ -6,23 +6,23 @@ import numpy as np
 
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.process.kernel import JOINT, SCALARS, Points, covariance
-from optlearn.numerics.arrays import Floats
+from optlearn.numerics.arrays import Bools, Floats
 
 _POOL = 4096
 _REFERENCE = 256
 
 
 def space_filling(
-    belief: GaussianProcess, pending: Sequence[int], count: int, rng: np.random.Generator
+    belief: GaussianProcess, allowed: Bools, pending: Sequence[int], count: int, rng: np.random.Generator
 ) -> list[int]:
-    """Candidates that represent the whole table, by kernel herding (Chen, Welling and Smola 2010).
+    """Allowed candidates that represent them all, by kernel herding (Chen, Welling and Smola 2010).
 
         next = argmax_x  avg over all y of k(x, y) - sum over chosen y of k(x, y)/(chosen + 1)
 
     The kernel's main effects balance every factor's levels, and its product spreads their combinations.
     Nothing is repeated until everything has been chosen.
     """
-    pool = rng.permutation(len(belief))[: max(_POOL, 2 * (count + len(pending)))]
+    pool = rng.permutation(np.flatnonzero(allowed))[: max(_POOL, 2 * (count + len(pending)))]
     points = belief.inputs.points.take(pool)
     factors = len(belief.inputs.numeric)
     rates = 10.0 * belief.inputs.numeric

@@ -1,14 +1,21 @@
 """What the user wants of the outcome. Beliefs always maximise, so a minimised outcome changes sign."""
 
 import math
+import re
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from optlearn.beliefs import Belief, CorrelatedNormal
 from optlearn.beliefs.closeness import Closeness
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.errors import InputError
-from optlearn.numerics.arrays import number
+from optlearn.numerics.arrays import Floats, number
+from optlearn.study.records import Bound, Value
+
+LARGEST_RESULT = 1e150  # its square must be finite
+_BOUND = re.compile(r"\s*([<>])=?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,7 @@ class Goal:
     outcome: str
     sign: float = 1.0
     target: float | None = None
+    numeric: ClassVar[bool] = True
 
     @classmethod
     def from_arguments(
@@ -30,9 +38,35 @@ class Goal:
             if not isinstance(name, str):
                 raise InputError(f"maximize and minimize take the outcome's name, not {name!r}.")
             return cls(name, -1.0 if maximize is None else 1.0)
-        if not isinstance(target, tuple | list) or len(target) != 2:
+        if not isinstance(target, tuple | list) or len(target) != 2 or not isinstance(target[0], str):
             raise InputError(f'target must be a pair such as ("ph", 7.4), not {target!r}.')
         return cls(target[0], target=number("target", target[1]))
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The columns that a result fills."""
+        return (self.outcome,)
+
+    def described(self) -> str:
+        aim = (
+            f"target {self.target:g}"
+            if self.target is not None
+            else "maximize"
+            if self.sign > 0
+            else "minimize"
+        )
+        return f"{self.outcome} ({aim})"
+
+    def read(self, value: Any) -> tuple[Value, Bound | None]:
+        """A result as the log keeps it, and whether it is only a bound, written like "<5"."""
+        bound: Any = None
+        if isinstance(value, str) and (written := _BOUND.fullmatch(value)):
+            bound, value = written[1], float(written[2])
+        return number(f"The result for {self.outcome!r}", value, -LARGEST_RESULT, LARGEST_RESULT), bound
+
+    def promise(self, means: Floats) -> Floats:
+        """What signed outcomes are worth, were they certain."""
+        return means if self.target is None else -np.abs(means - self.target)
 
     def valuing(self, belief: Belief) -> Belief:
         """The belief about what each choice is worth, given the belief about its signed outcome."""

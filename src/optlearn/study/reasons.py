@@ -1,7 +1,7 @@
 """Why an experiment is worth running, read off the same envelope that gave its value."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -136,6 +136,11 @@ def most_informed_group(preview: Preview, x: int, candidates: Candidates, which:
             groups[group] = round(pull[alike].mean() - pull[~alike].mean(), 6)
     best = max(groups, key=groups.__getitem__, default=None)
     return best if best is not None and groups[best] > 0.1 else None
+
+
+def written_settings(settings: Mapping[str, object]) -> str:
+    """Every digit is kept, since someone will set the equipment by them."""
+    return ", ".join(f"{name}={f'{v:.15g}' if isinstance(v, float) else v}" for name, v in settings.items())
 
 
 def _written(level: object) -> str:

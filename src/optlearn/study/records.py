@@ -1,8 +1,12 @@
 """What a study hands out and what it keeps."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from optlearn.spaces import Settings
+
+Value = float | str | dict[str, float]  # a number, a class, or several outcomes by name
+Bound = Literal["<", ">"]
 
 
 @dataclass(frozen=True)
@@ -11,7 +15,8 @@ class Run:
 
     `mean` and `sd` describe its true value. `value` is the expected gain in the final choice that it adds to
     the runs before it. A result beyond `threshold`, which has this `chance`, would change the best choice.
-    `candidate` is the position of its first row among the candidates.
+    `candidate` is the position of its first row among the candidates, or -1 among ranges. On a plate, `block`
+    names the plate and `well` the place.
     """
 
     id: int
@@ -24,6 +29,8 @@ class Run:
     candidate: int
     threshold: float | None = None
     chance: float | None = None
+    block: str | None = None
+    well: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,12 +45,20 @@ class Best:
     candidate: int
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
-    """An observation in the log. `candidate` is -1 for settings off the list; `run` is the id it answers."""
+class Result(NamedTuple):
+    """A run's current result. `candidate` is -1 for settings off the list."""
 
+    run: int
     settings: Settings
     candidate: int
-    value: float
+    value: Value
     stderr: float | None = None
-    run: int | None = None
+    bound: Bound | None = None
+    block: str | None = None
+    seconds: float | None = None
+    seed: int | None = None
+
+    @property
+    def number(self) -> float:
+        """The value, in a study of one numeric outcome."""
+        return self.value  # type: ignore[return-value]

@@ -1,47 +1,69 @@
 """The study: a log of what was asked and observed, whose belief is a function of that log."""
 
-import collections
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import contextlib
+import dataclasses
+import functools
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from optlearn.beliefs import Belief
 from optlearn.beliefs.process import GaussianProcess, Knowledge
-from optlearn.errors import MAX_BATCH, MAX_MEASURED_CONDITIONS, DataWarning, InputError, did_you_mean
-from optlearn.numerics.arrays import number, whole
-from optlearn.policies import Auto, Policy, history_of
-from optlearn.policies.base import Objective, Task
-from optlearn.spaces import Candidates, Factor, Settings
-from optlearn.study.advice import Advisor
+from optlearn.errors import InputError
+from optlearn.policies import Policy
+from optlearn.policies.base import Objective
+from optlearn.spaces import Candidates, Factor
+from optlearn.spaces.costs import Cost
+from optlearn.spaces.domain import Levels
+from optlearn.spaces.selection import selection
+from optlearn.storage.journal import Entry, Header, Journal, Location
+from optlearn.study import codec, frames, planning
+from optlearn.study.analysis import Analysis
 from optlearn.study.checks import Checks, check
-from optlearn.study.goal import Goal
-from optlearn.study.models import Family, model_for
-from optlearn.study.outliers import Outlier, find_outliers
-from optlearn.study.records import Best, Result, Run
+from optlearn.study.clerk import Clerk, Which
+from optlearn.study.definition import Definition, Terms
+from optlearn.study.events import Availability, Event, Imported, Marked, Revised
+from optlearn.study.ledger import Ledger
+from optlearn.study.models import Recipe
+from optlearn.study.outliers import Outlier
+from optlearn.study.plates import Plate
+from optlearn.study.records import Best, Run
+from optlearn.study.stopping import Status
 
-_LARGEST_RESULT = 1e150  # its square must be finite
-_MOST_RUNS_PER_CANDIDATE = 16
+if TYPE_CHECKING:
+    from optlearn.study.importing import ImportReport, Repeats
+
+T = TypeVar("T")
+_KIND = "study"
+_TRIES = 8  # at a suggestion that no other process has just made
 
 
 class Study:
-    """Suggests which candidates to measure, takes their results, and says which looks best.
+    """Suggests which candidates to measure, takes their results, and says which looks best and when to stop.
 
-    `candidates` is a DataFrame with a column per factor, or a dict from each factor to its levels, meaning
-    every combination. Name the outcome with `maximize`, `minimize` or `target=(name, value)`. `noise` is
+    `candidates` is a DataFrame with a column per factor, or a dict from each factor to its levels or `Range`,
+    meaning every combination. Name the outcome with `maximize`, `minimize` or `target=(name, value)`. `noise` is
     the standard deviation of a result, if it is known. The same seed and log give the same suggestions.
+    `storage` is a new file, or a database URL, in which to keep the study.
 
     The default belief is a Gaussian process over the factors, which can start from prior `knowledge`.
-    `belief` replaces it: "binary", "count" or "duration" for such results, or any prior over the distinct
-    candidates. `policy` defaults to the best for the `objective`: a good "final" choice, or "cumulative"
-    reward along the way, at a `discount`. `budget` is the total number of results planned, if known.
+    `belief` replaces it: "binary", "count" or "duration" for such results, a recipe, or any prior over the
+    distinct candidates. `policy` defaults to the best for the `objective`: a good "final" choice, or
+    "cumulative" reward along the way, at a `discount`. `budget` is the total number of results planned.
+
+    `constraints` are linear limits such as "a + b <= 1", and `exclude` lists combinations never to suggest.
+    `cost` is that of a run, `funds` the most to spend in all, and `worth` the value of one unit of the outcome,
+    all in one currency. A candidate within `tolerance` of the best is good enough. `plate` makes batches plates.
     """
 
     def __init__(
         self,
-        candidates: pd.DataFrame | Mapping[str, Iterable[Any]],
+        candidates: pd.DataFrame | Levels,
         *,
         maximize: str | None = None,
         minimize: str | None = None,
@@ -50,238 +72,491 @@ class Study:
         seed: int = 0,
         budget: int | None = None,
         knowledge: Knowledge | None = None,
-        belief: Belief | Family | None = None,
+        belief: Belief | Recipe | str | None = None,
         policy: Policy | None = None,
         objective: Objective = "final",
         discount: float = 1.0,
+        constraints: str | Sequence[str] = (),
+        exclude: Sequence[Mapping[str, Any]] = (),
+        cost: Cost | str | None = None,
+        funds: float | None = None,
+        worth: float | None = None,
+        tolerance: float | None = None,
+        plate: Plate | None = None,
+        storage: Location | None = None,
     ) -> None:
-        self._goal = Goal.from_arguments(maximize, minimize, target)
-        if isinstance(candidates, pd.DataFrame | Mapping) and self._goal.outcome in candidates:
+        given = locals()
+        self._begin(Definition(**{field.name: given[field.name] for field in dataclasses.fields(Definition)}))
+        if storage is not None:
+            self.store(storage)
+
+    def _begin(
+        self, definition: Definition, token: str | None = None, entries: Sequence[Entry[Event]] = ()
+    ) -> Self:
+        self._ledger = Ledger(definition)
+        self._analysis = Analysis(self._ledger)
+        self._journal = Journal[Event](Event, self._ledger.apply)
+        self._token = token or Header(_KIND, {}).token
+        if token is None:  # a new study refuses at once a policy that cannot work
+            self._analysis.check()
+        self._journal.replay(entries)
+        return self
+
+    # Keeping it
+
+    @classmethod
+    def open(cls, storage: Location, *, belief: Belief | None = None, policy: Policy | None = None) -> Self:
+        """A stored study. A `belief` or `policy` class of your own was not stored, and must be passed again."""
+        from optlearn.storage.database import Database
+
+        database = Database(storage)
+        study = cls._from(database.header(), database.name, belief=belief, policy=policy)
+        study._journal.follow(database)
+        return study
+
+    @classmethod
+    def from_json(cls, path: Location, storage: Location | None = None, **own: Any) -> Self:
+        """The study that `export` wrote, in memory or in new `storage`. `own` is as for `open`."""
+        from optlearn.storage.archive import entries_of, read_archive
+
+        header, raw = read_archive(path)
+        study = cls._from(header, os.fspath(path), **own)
+        study._journal.replay(entries_of(raw, Event, path))
+        study._analysis.check()
+        return study if storage is None else study.store(storage)
+
+    @classmethod
+    def _from(cls, header: Header, source: str, **own: Any) -> Self:
+        if header.kind != _KIND:
             raise InputError(
-                f"The outcome {self._goal.outcome!r} is also a column of candidates, which must hold only factors. "
-                "Drop it there, and pass the results to study.record_many()."
+                f"{source} is a {header.kind} test, not a study. Use `optlearn {header.kind}` on it."
             )
-        self._candidates = Candidates(candidates)
-        self._stderr_column = f"{self._goal.outcome}_stderr"
-        self._seed = whole("seed", seed, 0)
-        self._model = model_for(belief, self._candidates, self._goal.sign, noise, knowledge, seed)
-        self._task = Task.checked(objective, None if budget is None else whole("budget", budget), discount)
-        self._policy = Auto() if policy is None else policy
-        if not isinstance(self._policy, Policy):
-            raise InputError(f"policy must be a policy such as ol.policies.Thompson(), not {policy!r}.")
-        self._prepared(self._model.belief([], set()))  # an unsupported pairing is refused now
-        self._runs: list[Run] = []
-        self._pending: dict[int, int] = {}  # run id to candidate
-        self._results: list[Result] = []
-        self._answers: dict[int, float] = {}  # run id to result
-        self._measurements = collections.Counter[object]()
-        self._warned: set[int] = set()
+        return cls.__new__(cls)._begin(codec.definition_in(header.definition, own), header.token)
+
+    def store(self, storage: Location) -> Self:
+        """Keep this study, and all that happens to it from now on, in a new file or at a database URL."""
+        with self._journal.lock:
+            if self._journal.database:
+                raise InputError(
+                    f"This study is already kept in {self.storage}. Store a copy() of it instead."
+                )
+            self._journal.store(storage, self._header())
+        return self
+
+    def export(self, path: Location, *, force: bool = False) -> None:
+        """Write the whole study to a .json file, or its runs and history to a .xlsx, .csv or .tsv file."""
+        from optlearn.storage.archive import write_archive
+        from optlearn.study.files import export_tables
+
+        if not force and os.path.exists(path):
+            raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
+        with self._latest():
+            if Path(path).suffix.lower() == ".json":
+                write_archive(path, self._header(), Event, self._journal.entries)
+            else:
+                export_tables(
+                    Path(path),
+                    {"runs": self.runs().reset_index(names="optlearn_run"), "history": self.history()},
+                )
+
+    def copy(self) -> Self:
+        """The study as it stands, in memory, to try things on."""
+        with self._latest() as ledger:
+            return (
+                type(self).__new__(type(self))._begin(ledger.definition, self._token, self._journal.entries)
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens a stored study for itself, and gets a copy of one in memory."""
+        definition = self._ledger.definition
+        if database := self._journal.database:
+            own = {name: getattr(definition, name) for name in codec.unstored(self._header().definition)}
+            return functools.partial(type(self).open, **own), (database.location,)
+        return _rebuilt, (type(self), definition.arguments(), self._token, self._journal.entries)
+
+    @property
+    def storage(self) -> str | None:
+        """Where it is kept, without any password."""
+        return self._journal.database.name if self._journal.database else None
+
+    # Asking
+
+    def suggest(
+        self, count: int | None = None, *, where: Mapping[str, Any] | None = None, preview: bool = False
+    ) -> list[Run]:
+        """The next `count` experiments, each chosen for what it adds to the pending ones and the others.
+
+        The default is one, or a whole plate. `where` limits this batch to some levels. There are fewer if the
+        funds run out. With `preview`, nothing becomes pending.
+        """
+        for tries_left in reversed(range(_TRIES)):
+            with self._latest() as ledger:
+                chosen = selection(where, ledger.stock.candidates) if where else {}
+                proposal = planning.propose(self._analysis, count, chosen)
+                if preview:
+                    return proposal.asked(ledger).runs
+                if asked := self._journal.write(
+                    functools.partial(proposal.events, ledger, insist=not tries_left)
+                ):
+                    return list(asked[0].runs)  # type: ignore[union-attr]
+        raise InputError("Others changed the study while each suggestion was being made. Ask again.")
+
+    def reserve(self, settings: Mapping[str, Any]) -> Run:
+        """Mark an experiment of your own choosing as running, so that suggestions account for it."""
+        with self._latest() as ledger:
+            proposal = planning.reserve(self._analysis, settings)
+            return self._journal.write(lambda: [proposal.asked(ledger)])[0].runs[0]  # type: ignore[union-attr]
+
+    def write_runs(self, path: Location, runs: Sequence[Run] | None = None, *, force: bool = False) -> None:
+        """Write runs, by default the pending ones, to a sheet to fill in and import. A workbook has plate maps too.
+
+        Unless forced, it refuses to replace a file that holds results which the study lacks.
+        """
+        from optlearn.study.files import write_runs
+
+        with self._latest() as ledger:
+            write_runs(
+                self._clerk(),
+                self._token,
+                Path(path),
+                [*ledger.pending.values()] if runs is None else runs,
+                force,
+            )
+
+    def check_destination(self, path: Location) -> None:
+        """Refuse a path that `write_runs` would refuse."""
+        from optlearn.study.files import check_destination
+
+        with self._latest():
+            check_destination(self._clerk(), self._token, Path(path))
+
+    def plate_map(self, plate: int | str | None = None) -> pd.DataFrame:
+        """The run in each well of a plate, by default the one that awaits results."""
+        from optlearn.study.sheets import plate_map, plate_named
+
+        with self._latest() as ledger:
+            header, *rows = plate_map(ledger, plate_named(ledger, plate))[:-2]
+        return pd.DataFrame([row[1:] for row in rows], [row[0] for row in rows], list(map(int, header[1:])))
+
+    # Telling
+
+    def record(
+        self,
+        run: Which,
+        value: Any,
+        stderr: float | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        block: str | None = None,
+        note: str = "",
+        key: str | None = None,
+        seconds: float | None = None,
+        seed: int | None = None,
+    ) -> int:
+        """Add the result of a run, of a run's id, or of any settings. Returns the run's id.
+
+        Recording a run's result again changes nothing; recording settings again adds a replicate, unless the
+        `key` is the same. `value` may be a bound such as "<5". `stderr` is this result's own standard error.
+        `settings` holds any that differed from the plan. Results of one `block`, such as a day, share an offset.
+        """
+        details = {
+            "stderr": stderr,
+            "block": block,
+            "note": note,
+            "key": key,
+            "seconds": seconds,
+            "seed": seed,
+        }
+        return self._write(lambda clerk: clerk.record(run, value, settings, **details))
+
+    def record_many(
+        self,
+        table: pd.DataFrame,
+        stderr: str | None = None,
+        block: str | None = None,
+        source: str | None = None,
+    ) -> None:
+        """Add every row of a table that has the factors and the outcome, or else none.
+
+        Rows with a missing outcome are passed over. `stderr` and `block` name columns; by default they are the
+        ones that `results` writes. Name the `source` file, if `import_file` should later recognise these rows.
+        """
+        rows = list(frames.rows_of(self._ledger, table, stderr, block))
+
+        def record_all(clerk: Clerk) -> None:
+            runs = []
+            for label, settings, value, details in rows:
+                try:
+                    runs.append(clerk.record(settings, value, **details))
+                except InputError as problem:
+                    raise InputError(f"Row {label}: {problem}") from None
+            clerk.events.append(Imported(source or "a table", runs if source else []))
+
+        self._write(record_all)
+
+    def import_file(
+        self,
+        path: Location,
+        *,
+        preview: bool = False,
+        correct: bool = False,
+        repeats: "Repeats | None" = None,
+        plate: int | str | None = None,
+        block: str | None = None,
+        sheet: str | None = None,
+        decimal: str | None = None,
+    ) -> "ImportReport":
+        """Take in a filled sheet, whole or not at all. Rows that were imported before are passed over.
+
+        A run's changed result is refused unless it is meant to `correct`. With `plate`, the file is that plate's
+        grid. `block` names a column. `repeats` says whether rows without ids that equal earlier ones are to "add"
+        or to "skip", where that is unclear. With `preview`, nothing changes.
+        """
+        from optlearn.study.files import read_rows
+        from optlearn.tables import read_book
+
+        book = read_book(path)
+        with self._latest() as ledger:
+            rows = read_rows(ledger, self._token, book, plate, sheet, decimal, block)
+            return self._take(rows, Path(path).name, preview, correct, repeats)
+
+    def record_plate(
+        self,
+        grid: str | ArrayLike,
+        plate: int | str | None = None,
+        *,
+        preview: bool = False,
+        correct: bool = False,
+        decimal: str | None = None,
+    ) -> "ImportReport":
+        """Take in a plate's results, as pasted text or as an array of its rows."""
+        from optlearn.study.files import pasted_rows
+
+        with self._latest() as ledger:
+            return self._take(
+                pasted_rows(ledger, grid, plate, decimal), "a pasted grid", preview, correct, None
+            )
+
+    def correct(
+        self,
+        run: Run | int,
+        value: Any = None,
+        stderr: float | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        block: str | None = None,
+        note: str = "",
+    ) -> None:
+        """Replace what is given of a run's result. The history keeps the old one."""
+        self._write(lambda clerk: clerk.correct(run, value, settings, note, stderr=stderr, block=block))
+
+    def retract(self, run: Run | int, note: str = "") -> None:
+        """Withdraw a run's result, or its being lost or infeasible. The history keeps it."""
+        self._write(lambda clerk: clerk.close(run, "retracted", note))
+
+    def cancel(self, run: Run | int | Sequence[Run | int], note: str = "") -> None:
+        """Give up on a pending run, or on several. A result that comes anyway is still accepted."""
+
+        def cancel_all(clerk: Clerk) -> None:
+            for one in dict.fromkeys(map(clerk.id_of, run if isinstance(run, list | tuple) else [run])):  # type: ignore[list-item]
+                clerk.close(one, "cancelled", note)
+
+        self._write(cancel_all)
+
+    def mark_lost(self, run: Which, note: str = "", *, seed: int | None = None) -> int:
+        """The run was made but gave no result, through no fault of its settings. They may be suggested again."""
+        return self._write(lambda clerk: clerk.close(run, "lost", note, seed))
+
+    def mark_infeasible(self, run: Which, note: str = "") -> int:
+        """These settings cannot give a result. They never return, and settings like them become less attractive."""
+        return self._write(lambda clerk: clerk.close(run, "infeasible", note))
+
+    # Changing course
+
+    def add(self, candidates: pd.DataFrame | Mapping[str, Any], cost: Cost | None = None) -> None:
+        """Add rows of candidates, or `{factor: [levels]}` to combine with the other factors' levels."""
+        event = planning.addition(self._ledger, candidates, cost, stored=self._journal.database is not None)
+        self._write(lambda clerk: clerk.events.append(self._analysis.checked_addition(event)))
+
+    def pause(self, where: Mapping[str, Any], note: str = "") -> None:
+        """Stop suggesting the candidates with these levels for now. They may still be the best."""
+        self._mark(where, "paused", note)
+
+    def retire(self, where: Mapping[str, Any], note: str = "") -> None:
+        """Neither suggest nor recommend the candidates with these levels. Their results still inform the rest."""
+        self._mark(where, "retired", note)
+
+    def resume(self, where: Mapping[str, Any], note: str = "") -> None:
+        """Undo `pause` or `retire`."""
+        self._mark(where, "active", note)
+
+    def revise(self, **terms: float | None) -> None:
+        """Change the `budget`, `funds`, `worth` or `tolerance`, or give every run one `cost`."""
+
+        def revise_all(clerk: Clerk) -> None:
+            clerk.ledger.revised(terms)
+            clerk.events.append(Revised(codec.encode(terms)))
+
+        self._write(revise_all)
+
+    # Looking
+
+    def best(self) -> Best:
+        """The candidate with the best estimate, which need not be the one with the luckiest reading."""
+        with self._latest():
+            return self._analysis.advisor().best()
+
+    def status(self, batch: int | None = None) -> Status:
+        """How good the best is, and whether another `batch`, by default of the last one's size, is worth its cost."""
+        with self._latest() as ledger:
+            advisor, runs = self._analysis.advisor(count=1), planning.likely_next(self._analysis, batch)
+            notes = self._analysis.model.notes(self._analysis.observed())
+            return dataclasses.replace(
+                advisor.status(runs, planning.generator_for(ledger)), notes=tuple(notes)
+            )
+
+    def predict(self, at: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The candidates as given, or the settings `at`, with the `mean` and `sd` of each one's true value."""
+        with self._latest() as ledger:
+            candidates = ledger.stock.candidates if at is None else ledger.stock.others(at)
+            return frames.beside(candidates, self._analysis.advisor_over(candidates, self.belief).estimates())
+
+    def results(self) -> pd.DataFrame:
+        """One row per recorded result, in order, as corrected."""
+        with self._latest() as ledger:
+            return frames.results_frame(ledger, ledger.results)
+
+    def runs(self) -> pd.DataFrame:
+        """One row per run, by id: its settings, any result, and its state."""
+        with self._latest() as ledger:
+            return frames.runs_frame(ledger)
+
+    def history(self) -> pd.DataFrame:
+        """Everything that has happened, in order, corrected results included."""
+        with self._latest():
+            return frames.history_frame(self._journal.entries)
+
+    def outliers(self) -> list[Outlier]:
+        """Results that lie very far from all the others."""
+        with self._latest():
+            return list(self._analysis.outliers())
+
+    def check(self) -> Checks:
+        """How well the default belief predicts results that it has not seen, and which factors matter."""
+        with self._latest() as ledger:
+            if not isinstance(belief := self.belief, GaussianProcess):
+                raise InputError("Model checks are for the default belief.")
+            excluded = self._analysis.observed().excluded
+            kept = [index for index in range(len(ledger.results)) if index not in excluded]
+            return check(belief, ledger.definition.goal.sign, kept)
+
+    @property
+    def definition(self) -> Definition:
+        """The arguments that the study was made with."""
+        return self._ledger.definition
+
+    @property
+    def terms(self) -> Terms:
+        """The present `budget`, `funds`, `worth` and `tolerance`."""
+        with self._latest() as ledger:
+            return ledger.terms
 
     @property
     def factors(self) -> tuple[Factor, ...]:
-        """Each factor's name, kind and levels."""
-        return self._candidates.factors
+        """Each factor's name, kind, and levels or span."""
+        return self._candidates().factors
 
     @property
     def candidate_count(self) -> int:
-        """The number of distinct candidates."""
-        return len(self._candidates)
+        """The number of distinct candidates; among ranges, of those that `predict` samples."""
+        return len(self._candidates())
+
+    @property
+    def result_count(self) -> int:
+        with self._latest() as ledger:
+            return len(ledger.results)
+
+    @property
+    def result_runs(self) -> list[int]:
+        """The id of each row of `results`."""
+        with self._latest() as ledger:
+            return [result.run for result in ledger.results]
 
     @property
     def pending(self) -> list[Run]:
         """The runs that await a result."""
-        return [self._runs[run - 1] for run in self._pending]
+        with self._latest() as ledger:
+            return list(ledger.pending.values())
 
     @property
     def belief(self) -> Belief:
         """The belief about the distinct candidates' outcomes, negated if they are minimised."""
-        outliers = self.outliers()
-        for outlier in outliers:
-            if outlier.index not in self._warned:
-                self._warned.add(outlier.index)
-                warnings.warn(f"Result {outlier.index}: {outlier.message}", DataWarning, stacklevel=4)
-        return self._model.belief(self._results, {outlier.index for outlier in outliers if outlier.excluded})
+        with self._latest():
+            return self._analysis.belief()
 
     @property
     def informed(self) -> bool:
         """Whether a result or a prior gives the estimates a meaning yet."""
-        return not self._advisor().blank
+        return not getattr(self.belief, "blank", False)
 
     @property
     def noise(self) -> float | None:
         """The standard deviation of a result at the best candidate, or None before any result."""
         belief = self.belief
         return (
-            belief.noise_sd(int(belief.mean.argmax())) if self._results and belief.can("noise_sd") else None
+            belief.noise_sd(int(np.argmax(belief.mean)))
+            if self.result_count and belief.can("noise_sd")
+            else None
         )
-
-    def suggest(self, count: int = 1) -> list[Run]:
-        """The next `count` experiments, each chosen for what it adds to the pending ones and the others."""
-        count = whole("The number of suggestions", count, 1, MAX_BATCH)
-        if count > (most := _MOST_RUNS_PER_CANDIDATE * len(self._candidates)):
-            raise InputError(
-                f"{count:,} suggestions would mostly repeat the {len(self._candidates):,} candidate(s). "
-                f"Ask for at most {most:,}, or add candidates."
-            )
-        rng = np.random.default_rng([self._seed, len(self._runs), len(self._results)])
-        self._model.asked_at(len(self._results))
-        advisor, pending = self._advisor(), list(self._pending.values())
-        listed = [(r.candidate, self._goal.sign * r.value) for r in self._results if r.candidate >= 0]
-        history = history_of(len(self._candidates), listed, self._task.horizon, self._task.discount)
-        history = history._replace(step=len(self._results))
-        runs = advisor.suggest(
-            self._prepared(advisor.belief), history, pending, count, len(self._runs) + 1, rng
-        )
-        self._open(runs)
-        return runs
-
-    def reserve(self, settings: Mapping[str, Any]) -> Run:
-        """Mark an experiment of your own choosing as running, so that suggestions account for it."""
-        if (candidate := self._candidates.locate(settings)) < 0:
-            raise InputError(f"No candidate has the settings {dict(settings)}.")
-        run = self._advisor().reserved(candidate, len(self._runs) + 1)
-        self._open([run])
-        return run
-
-    def cancel(self, run: Run) -> None:
-        """Give up on a pending run. Its result is still accepted if it comes."""
-        self._pending.pop(self._own(run).id, None)
-
-    def record(self, run: Run | Mapping[str, Any], value: float, stderr: float | None = None) -> None:
-        """Add the result of a run, or of any settings. `stderr` is this result's own standard error.
-
-        Recording a run's result again changes nothing; recording settings again adds a replicate.
-        """
-        if not isinstance(run, Run):
-            self._append([self._result(run, value, stderr)])
-        elif self._own(run).id not in self._answers:
-            self._append([self._result(run.settings, value, stderr, run.id)])
-        elif self._answers[run.id] != value:
-            raise InputError(
-                f"Run {run.id} already has the result {self._answers[run.id]:g}. "
-                "To add a replicate, record run.settings instead."
-            )
-
-    def record_many(self, table: pd.DataFrame, stderr: str | None = None) -> None:
-        """Add every row of a table that has the factors and the outcome, or else none.
-
-        Rows with a missing outcome are passed over. `stderr` names a column of standard errors; by default
-        it is the one that `results` writes.
-        """
-        names = [factor.name for factor in self.factors]
-        stderr = stderr or (self._stderr_column if self._stderr_column in table.columns else None)
-        for name in [*names, self._goal.outcome, *filter(None, [stderr])]:
-            if name not in table.columns:
-                raise InputError(f"The table has no column {name!r}. {did_you_mean(name, table.columns)}")
-        table = table[table[self._goal.outcome].notna()]
-        errors = (
-            [None] * len(table) if stderr is None else [e if pd.notna(e) else None for e in table[stderr]]
-        )
-        rows = zip(
-            table.index, table[names].to_dict("records"), table[self._goal.outcome], errors, strict=True
-        )
-        results = []
-        for label, settings, value, error in rows:
-            try:
-                results.append(self._result(settings, value, error))  # type: ignore[arg-type]
-            except InputError as problem:
-                raise InputError(f"Row {label}: {problem}") from None
-        self._append(results)
-        self._model.refit_at(len(self._results))
-
-    def best(self) -> Best:
-        """The candidate with the best estimate, which need not be the one with the luckiest reading."""
-        return self._advisor().best()
-
-    def results(self) -> pd.DataFrame:
-        """One row per recorded result, in order."""
-        table = pd.DataFrame(
-            [result.settings for result in self._results], columns=self._candidates.table.columns
-        )
-        table[self._goal.outcome] = np.array([result.value for result in self._results], dtype=float)
-        if any(result.stderr is not None for result in self._results):
-            table[self._stderr_column] = np.array([r.stderr for r in self._results], dtype=float)
-        return table
-
-    def predict(self) -> pd.DataFrame:
-        """The candidates as given, with the `mean` and `sd` of each one's true value."""
-        belief, rows = self.belief, self._candidates.of_row
-        sd = belief.sd[rows] if belief.can("sd") else np.nan
-        estimates = pd.DataFrame({"mean": self._goal.sign * belief.mean[rows] + 0.0, "sd": sd})
-        table = self._candidates.table.rename(columns={name: f"{name} (factor)" for name in estimates})
-        return pd.concat([table, estimates.set_axis(self._candidates.table.index)], axis=1)
-
-    def outliers(self) -> list[Outlier]:
-        """Results that lie very far from all the others."""
-        return find_outliers(np.array([result.value for result in self._results]))
-
-    def check(self) -> Checks:
-        """How well the default belief predicts results that it has not seen, and which factors matter."""
-        if not isinstance(belief := self.belief, GaussianProcess):
-            raise InputError("Model checks are for the default belief.")
-        excluded = {outlier.index for outlier in self.outliers() if outlier.excluded}
-        return check(belief, self._goal.sign, [i for i in range(len(self._results)) if i not in excluded])
 
     def __repr__(self) -> str:
+        ledger = self._ledger
+        size = "ranges" if ledger.stock.domain else f"{len(ledger.stock.candidates):,} candidates"
+        outcomes = ", ".join(map(repr, ledger.definition.goal.outcomes))
         return (
-            f"<Study of {self._goal.outcome!r}: {len(self._candidates):,} candidates, "
-            f"{len(self._results):,} results, {len(self._pending):,} pending>"
+            f"<Study of {outcomes}: {size}, {len(ledger.results):,} results, {len(ledger.pending):,} pending>"
         )
 
-    def _prepared(self, belief: Belief) -> Policy:
-        return self._policy.prepare(self._goal.valuing(belief), self._task)
+    @contextlib.contextmanager
+    def _latest(self) -> Iterator[Ledger]:
+        """The state with everything that others have written. It holds no lock on the database."""
+        with self._journal.lock:
+            self._journal.catch_up()
+            yield self._ledger
 
-    def _advisor(self) -> Advisor:
-        return Advisor(
-            self._candidates,
-            self._goal,
-            self.belief,
-            self._measurements,
-            self._task.objective == "cumulative",
-        )
+    def _candidates(self) -> Candidates:
+        with self._latest() as ledger:
+            return ledger.stock.candidates
 
-    def _open(self, runs: Sequence[Run]) -> None:
-        self._runs += runs
-        self._pending |= {run.id: int(self._candidates.of_row[run.candidate]) for run in runs}
+    def _clerk(self) -> Clerk:
+        return Clerk(self._ledger, lambda result: self._analysis.model.check(result))
 
-    def _own(self, run: Run) -> Run:
-        if not isinstance(run, Run) or [own.settings for own in self._runs[run.id - 1 : run.id]] != [
-            run.settings
-        ]:
-            raise InputError(
-                "That is not a run of this study. To record another study's run, pass its settings."
-            )
-        return run
+    def _write(self, action: Callable[[Clerk], T]) -> T:
+        """Do `action` on the latest state, and append its events in one transaction."""
+        answers = []
 
-    def _result(
-        self, settings: Mapping[str, Any], value: float, stderr: float | None, run: int | None = None
-    ) -> Result:
-        if isinstance(settings, pd.Series):
-            settings = settings.to_dict()
-        if not isinstance(settings, Mapping):
-            raise InputError(
-                f"Record one run or one dict of settings at a time, not a {type(settings).__name__}."
-            )
-        candidate = self._candidates.locate(settings)
-        value = number(f"The result for {self._goal.outcome!r}", value, -_LARGEST_RESULT, _LARGEST_RESULT)
-        stderr = None if stderr is None else number("stderr", stderr, 0, _LARGEST_RESULT)
-        own: Settings = dict(settings) if candidate < 0 else self._candidates.settings(candidate)
-        result = Result(own, candidate, value, stderr, run)
-        self._model.check(result)
-        return result
+        def decide() -> list[Event]:
+            answers.append(action(clerk := self._clerk()))
+            return clerk.events
 
-    def _append(self, results: Sequence[Result]) -> None:
-        conditions = [r.candidate if r.candidate >= 0 else frozenset(r.settings.items()) for r in results]
-        measured = len(self._measurements) + sum(c not in self._measurements for c in set(conditions))
-        if measured > MAX_MEASURED_CONDITIONS:
-            raise InputError(
-                f"That makes {measured:,} distinct measured conditions; the limit is {MAX_MEASURED_CONDITIONS:,}."
-            )
-        self._measurements.update(conditions)
-        self._results += results
-        for result in results:
-            # Settings recorded without their run still answer it, or it would stay pending for ever.
-            waiting = (run for run, candidate in self._pending.items() if candidate == result.candidate)
-            if run := result.run or next(waiting, None):
-                self._pending.pop(run, None)
-                self._answers[run] = result.value
+        self._journal.write(decide)
+        return answers[0]
+
+    def _take(
+        self, rows: Any, source: str, preview: bool, correct: bool, repeats: "Repeats | None"
+    ) -> "ImportReport":
+        from optlearn.study.importing import take_rows
+
+        take = functools.partial(take_rows, rows=rows, source=source, correct=correct, repeats=repeats)
+        return take(self._clerk()) if preview else self._write(take)
+
+    def _mark(self, where: Mapping[str, Any], availability: Availability, note: str) -> None:
+        chosen = selection(where, self._candidates())
+        self._write(lambda clerk: clerk.events.append(Marked(chosen, availability, str(note))))
+
+    def _header(self) -> Header:
+        return Header(_KIND, codec.stored_definition(self._ledger.definition), self._token)
+
+
+def _rebuilt(cls: type[Study], arguments: dict[str, Any], token: str, entries: list[Entry[Event]]) -> Study:
+    return cls.__new__(cls)._begin(Definition(**arguments), token, entries)

@@ -1,6 +1,7 @@
 """Where the table lies in a file: its sheet, its headings and its rows of data."""
 
 import dataclasses
+import difflib
 import re
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import numpy as np
 from optlearn.errors import InputError, did_you_mean
 from optlearn.tables.columns import Column, DecimalMark, Skipped
 from optlearn.tables.grid import Book, Positions, Sheet, text_of
-from optlearn.tables.names import distinct_headings, find_columns, fold, is_own, mentions, words
+from optlearn.tables.names import distinct_headings, find_columns, fold, is_own, mentions, without_unit, words
 from optlearn.tables.numbers import marks_shown, parse_number, says_no_result
 from optlearn.tables.vocabulary import SUMMARIES
 
@@ -45,7 +46,7 @@ class Layout:
 
 def locate(book: Book, outcome: str, sheet_name: str | None, decimal: str | None) -> Layout:
     """Find the table by the heading of its outcome."""
-    sheet = _choose_sheet(book, outcome, sheet_name)
+    sheet = choose_sheet(book, outcome, sheet_name)
     header = find_header(sheet, outcome)
     if header is None:  # the likeliest headings supply the near match
         header = max(_top_rows(sheet), key=lambda row: _count_labels(sheet, row))
@@ -58,11 +59,26 @@ def locate(book: Book, outcome: str, sheet_name: str | None, decimal: str | None
     rows = header + 1 + np.flatnonzero(sheet.filled[header + 1 :, users].any(axis=1))
     if book.delimiter == ",":
         _check_row_lengths(sheet, header, rows)
-    mark = DecimalMark(decimal, given=True) if decimal else DecimalMark(_decimal_mark(sheet, book.delimiter))
-    layout = Layout(sheet, header, headings, outcomes, rows, [], mark)
+    layout = Layout(sheet, header, headings, outcomes, rows, [], decimal_mark(book, sheet, decimal))
     for rows_to_drop in (_repeated_headings, _footer):
         layout = _without(layout, rows_to_drop(layout))
     return _without_second_header(layout)
+
+
+def with_outcome(book: Book, outcome: str, sheet_name: str | None) -> Book:
+    """The book with a blank column for the outcome, if it lists only candidates. A near miss is left to be named."""
+    sheet = choose_sheet(book, outcome, sheet_name)
+    header = max(_top_rows(sheet), key=lambda row: _count_labels(sheet, row))
+    labels = [without_unit(text) for text in sheet.texts(header)]
+    if find_header(sheet, outcome) is not None or difflib.get_close_matches(
+        fold(outcome), [*map(fold, labels)], 1, 0.75
+    ):
+        return book
+    codes = np.pad(sheet.codes, ((0, 0), (0, 1)))
+    codes[header, -1] = len(sheet.cells)
+    return dataclasses.replace(
+        book, sheets=(dataclasses.replace(sheet, cells=[*sheet.cells, outcome], codes=codes),)
+    )
 
 
 def find_header(sheet: Sheet, outcome: str) -> int | None:
@@ -82,7 +98,7 @@ def _count_labels(sheet: Sheet, row: int) -> int:
     return sum(bool(text_of(cell)) and not parse_number(cell) for cell in sheet.row(row) if cell != "")
 
 
-def _choose_sheet(book: Book, outcome: str, name: str | None) -> Sheet:
+def choose_sheet(book: Book, outcome: str, name: str | None) -> Sheet:
     sheets = [sheet for sheet in book.sheets if sheet.filled.any()]
     if not sheets:
         raise InputError(f"{book.path} is empty.")
@@ -124,7 +140,13 @@ def _check_row_lengths(sheet: Sheet, header: int, rows: Positions) -> None:
             )
 
 
-def _decimal_mark(sheet: Sheet, delimiter: str | None) -> str | None:
+def decimal_mark(book: Book, sheet: Sheet, given: str | None) -> DecimalMark:
+    if given not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be '.' or ',', not {given!r}.")
+    return DecimalMark(given, given=True) if given else DecimalMark(_shown_mark(sheet, book.delimiter))
+
+
+def _shown_mark(sheet: Sheet, delimiter: str | None) -> str | None:
     sample = [cell for cell in sheet.cells[:_CELLS_SAMPLED] if isinstance(cell, str)]
     with_commas = [number for cell in sample if "," in cell and (number := parse_number(cell))]
     if not with_commas and delimiter != ";":

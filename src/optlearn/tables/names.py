@@ -52,7 +52,7 @@ def _letters_and_digits(name: str) -> str:
     return re.sub(r"\W", "", fold(name))
 
 
-def _matches(wanted: str, headings: Sequence[str]) -> list[int]:
+def matches(wanted: str, headings: Sequence[str]) -> list[int]:
     """The columns that fit under the strictest comparison that any fits."""
     wanted = wanted.strip()
     comparisons: list[tuple[str, Callable[[str], str]]] = [
@@ -77,7 +77,7 @@ def _replicates(wanted: str, headings: Sequence[str]) -> list[int]:
     counts = {
         position: split[1]
         for position, heading in enumerate(headings)
-        if (split := _split_replicate(heading)) and _matches(wanted, [split[0]])
+        if (split := _split_replicate(heading)) and matches(wanted, [split[0]])
     }
     first = min(counts.values(), default=0)
     counting = first <= 1 and sorted(counts.values()) == list(range(first, first + len(counts)))
@@ -93,13 +93,13 @@ def shared_name(headings: Sequence[str]) -> str:
 def mentions(wanted: str, headings: Sequence[str]) -> bool:
     """Whether these headings hold any column of a comma-separated list."""
     return any(
-        _matches(name, headings) or _replicates(name, headings) for name in {wanted, *wanted.split(",")}
+        matches(name, headings) or _replicates(name, headings) for name in {wanted, *wanted.split(",")}
     )
 
 
 def find_column(wanted: str, headings: Sequence[str]) -> int:
     """The position of the one column that `wanted` names."""
-    found = _matches(wanted, headings)
+    found = matches(wanted, headings)
     if len(found) > 1:
         raise InputError(
             f"{wanted!r} could be {' or '.join(repr(headings[i]) for i in found)}. Name it in full."
@@ -123,9 +123,9 @@ def find_columns(lists: Iterable[str], headings: Sequence[str], *, replicates: b
         pieces = text.split(",")
         while pieces:
             joined = (",".join(pieces[:size]) for size in range(min(most_pieces, len(pieces)), 1, -1))
-            name = next((name for name in joined if _matches(name, headings)), pieces[0])
+            name = next((name for name in joined if matches(name, headings)), pieces[0])
             del pieces[: name.count(",") + 1]
-            if replicates and len(_matches(name, headings)) != 1 and (several := _replicates(name, headings)):
+            if replicates and len(matches(name, headings)) != 1 and (several := _replicates(name, headings)):
                 found += several
             elif name.strip():
                 found.append(find_column(name, headings))

@@ -17,7 +17,8 @@ _DIGITS = {
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:[.,]\d+)?(?:[eE][-+]\d\d)?")
 _POWER_OF_TEN = re.compile(r" ?[x×*] ?10(?:\^|(?=[⁻⁰¹²³⁴-⁹]))")
 _BOUND = re.compile(
-    r"(?:[<>≤≥≦≧⩽⩾]=?|(?:above|below|over|under|at least|(?:less|more) than) ) ?[-+−]?[.,]?\d", re.I
+    r"(?:(?:([<≤≦⩽])|[>≥≧⩾])=?|(?:(below|under|at most|less than)|above|over|at least|more than) ) ?([-+−]?[.,]?\d.*)",
+    re.I,
 )
 
 
@@ -68,9 +69,10 @@ def plain_number(text: str, decimal: str) -> float | None:
     return float(text.replace(",", "."))
 
 
-def is_bound(text: str) -> bool:
-    """Whether the cell gives a limit, such as `<5`, in place of a value."""
-    return bool(_BOUND.match(unicodedata.normalize("NFKC", text)))
+def split_bound(text: str) -> tuple[str, str] | None:
+    """`<` or `>` and the number, where a cell gives a limit such as `≤5` or `over 90%` in place of a value."""
+    match = _BOUND.match(unicodedata.normalize("NFKC", text))
+    return match and ("<" if match[1] or match[2] else ">", match[3])
 
 
 def is_error(text: str) -> bool:

@@ -1,35 +1,46 @@
 """The outcome's cells as results."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from optlearn.errors import InputError
 from optlearn.tables.columns import Column, Skipped
 from optlearn.tables.grid import Floats
-from optlearn.tables.numbers import is_bound, says_no_result
+from optlearn.tables.numbers import parse_number, says_no_result, split_bound
 
 
 class Outcomes(NamedTuple):
-    """`values` has a column for each side-by-side replicate, and NaN where there is no result."""
+    """`values` has a column for each side-by-side replicate, and NaN where there is no result.
+
+    `bounds` has "<" or ">" where a value is only a limit, and "" elsewhere.
+    """
 
     values: Floats
+    bounds: NDArray[np.str_]
     skipped: list[Skipped]
     warnings: list[str]
 
 
-def read_outcomes(columns: Sequence[Column]) -> Outcomes:
+def without_bounds(column: Column) -> tuple[Column, NDArray[np.str_]]:
+    """The column with `5` for `<5`, and each row's "<", ">" or ""."""
+    cells, signs = list(column.cells), np.full(len(column.cells), "")
+    for code in np.unique(column.codes[column.unreadable]).tolist():
+        if (split := split_bound(column.texts[code])) and parse_number(split[1]):
+            signs[code], cells[code] = split
+    return dataclasses.replace(column, cells=cells) if any(signs) else column, signs[column.codes]
+
+
+def read_outcomes(typed: Sequence[Column]) -> Outcomes:
     """Read the results. A cell that is no number is reported; one that might be misread is refused."""
     skipped, warnings = [], []
+    columns, bounds = zip(*map(without_bounds, typed), strict=True)
     any_numbers = any(np.isfinite(column.values).any() for column in columns)
     for column in columns:
         odd = np.unique(column.codes[column.unreadable]).tolist()
-        if bounds := [code for code in odd if is_bound(column.texts[code])]:
-            raise InputError(
-                f"Column {column.cite(np.isin(column.codes, bounds))}. A bound is not a measurement: write "
-                "your best estimate, on the same scale as the other results, or 'n.d.' to leave the run out."
-            )
         if not any_numbers and not all(says_no_result(column.texts[code]) for code in odd):
             raise InputError(
                 f"Column {column.cite(column.unreadable)}, and no numbers. "
@@ -40,4 +51,6 @@ def read_outcomes(columns: Sequence[Column]) -> Outcomes:
             skipped.append(
                 column.skip(index, f"{column.text_at(index)!r} is not a number, so it is no result")
             )
-    return Outcomes(np.column_stack([column.values for column in columns]), skipped, warnings)
+    return Outcomes(
+        np.column_stack([column.values for column in columns]), np.column_stack(bounds), skipped, warnings
+    )

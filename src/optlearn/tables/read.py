@@ -51,6 +51,17 @@ def read_book(path: str | os.PathLike[str]) -> Book:
     return _workbook(path, data) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text(path, data)
 
 
+def read_pasted(text: str) -> Book:
+    """Cells as a spreadsheet copies them, or else with spaces between."""
+    if not text.strip() or len(text) > MAX_BYTES:
+        raise InputError(f"The pasted text must have from 1 to {MAX_BYTES:,} characters.")
+    spaced = not re.search(r"[\t;|]|,\s|,[^\s,]*,", text)
+    text = re.sub(r"(?<=\S) +", "\t", text) if spaced else text
+    return _text(
+        Path("the pasted text"), (("sep=\t\n" if "\t" in text else "") + text).encode(errors="replace")
+    )
+
+
 def _text(path: Path, data: bytes) -> Book:
     matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     decoded = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)

@@ -55,6 +55,7 @@ class Table:
     untried: Mask  # for each of `rows`, whether the outcome is blank
     marked: Mask  # for each of `rows`, whether it is untried and an earlier round suggested it
     results: pd.DataFrame  # factors and outcome, indexed by row number
+    bounds: list[str]  # for each result, "<" or ">" if it is only a limit, or else ""
     beside: pd.DataFrame  # a column per role in the hints, indexed by `rows`; NaN where blank
     skipped: list[Skipped]
     ignored: list[Ignored]
@@ -74,6 +75,11 @@ class Table:
         """The outcome's heading, or those of its side-by-side replicates."""
         return [self.layout.headings[position] for position in self.layout.outcomes]
 
+    def recordable(self) -> pd.DataFrame:
+        """The results with their bounds and standard errors, under the names that a study reads."""
+        errors = self.beside.filter(["stderr"]).add_prefix(f"{self.outcome}_")
+        return self.results.assign(**{f"{self.outcome}_bound": self.bounds}).join(errors)
+
     def running(self) -> pd.DataFrame:
         """The settings of the rows that an earlier round suggested and that are still blank."""
         return self.candidates.iloc[np.flatnonzero(self.marked)]
@@ -82,8 +88,6 @@ class Table:
 def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
     """Find the table whose results are in the `outcome` column (or columns), and read it."""
     hints = hints or Hints()
-    if hints.decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark must be '.' or ',', not {hints.decimal!r}.")
     layout = locate(book, outcome, hints.sheet, hints.decimal)
     outcome_columns = [layout.column(position) for position in layout.outcomes]
     factors, ignored = _read_factors(layout, outcome_columns, hints)
@@ -124,6 +128,7 @@ def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
         untried=untried,
         marked=untried & layout.sheet.filled[:, marks][rows].any(axis=1),
         results=results,
+        bounds=outcomes.bounds[measured, replicate].tolist(),
         beside=pd.DataFrame(
             {role: _numbers(kept, name) for role, name in hints.beside.items()}, index=rows + 1
         ),

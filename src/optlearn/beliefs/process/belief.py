@@ -23,6 +23,7 @@ from optlearn.spaces import Candidates
 
 SHORTLIST = 256
 _ALWAYS_REFIT_UP_TO = 128
+_MOST_AT_ONCE = 32
 
 
 def refit_position(results: int) -> int:
@@ -81,14 +82,13 @@ class GaussianProcess(NormalMarginals, Belief):
         return self.given([reading], self._fitted)
 
     def expects(self, reading: Reading) -> bool:
-        """Whether the belief has a scale, and a result lies within three and a half of its sds."""
+        """Whether the belief has a scale, and a plain result lies within three and a half of its sds."""
         x = reading.candidate
         sd = math.hypot(self.sd_of(np.array([x]))[0], self.noise_sd())
-        return self.fit.units.varied and bool(abs(reading.value - self.mean[x]) <= 3.5 * sd)
+        return reading.plain and self.fit.units.varied and bool(abs(reading.value - self.mean[x]) <= 3.5 * sd)
 
     def given(self, readings: Sequence[Reading], fitted: int | None = None) -> Self:
-        """The belief after more results. The hyperparameters are learned from the first `fitted` of all,
-        which must include any that are off the list."""
+        """The belief after more results. The hyperparameters are learned from the first `fitted` of all."""
         after = copy.copy(self)
         for cached in ("mean", "sd"):
             vars(after).pop(cached, None)
@@ -104,9 +104,23 @@ class GaussianProcess(NormalMarginals, Belief):
         """The standardised posterior, computed when first needed and then advanced a result at a time."""
         if self._fit is None:
             self._fit = Fit.of(self.inputs, self.readings[: self._fitted], self._known_noise, self._seed)
-        for reading in self.readings[self._fit.results :]:
-            self._fit = self._fit.then(self.inputs, reading)
+        unseen = range(self._fit.results, len(self.readings))
+        if rebuilt := max((index + 1 for index in unseen if not self.readings[index].plain), default=0):
+            self._fit = Fit.of(self.inputs, self.readings[:rebuilt], self._known_noise, self._seed, self._fit)
+        while self._fit.results < len(self.readings):
+            self._fit = self._fit.then(self.inputs, self.readings[self._fit.results :][:_MOST_AT_ONCE])
         return self._fit
+
+    def over(self, candidates: Candidates) -> Self:
+        """The belief about other settings of the same factors. It takes no more results."""
+        fit = self.fit
+        if len(fit.rows) < fit.results:
+            fit = Fit.of(self.inputs, self.readings, self._known_noise, self._seed, fit)
+        other = self.given([], self._fitted)
+        other.inputs, nearest = self.inputs.over(candidates)
+        points = other.inputs.points._replace(trends=fit.posterior.candidates.trends[nearest])
+        other._fit = fit._replace(posterior=fit.posterior.over(points))
+        return other
 
     def _natural(self, standardised: Floats) -> Floats:
         return self.inputs.guess + (self.fit.units.centre + self.fit.units.scale * standardised)
@@ -132,7 +146,7 @@ class GaussianProcess(NormalMarginals, Belief):
         return self._natural(self.fit.posterior.sample(rng))
 
     def preview(self, x: int, repeats: float = 1) -> Lines:
-        column = self.fit.units.scale**2 * self.fit.posterior.column(self._alternative(x))
+        column = self.fit.units.scale**2 * self.fit.posterior.columns(np.array([self._alternative(x)]))[0]
         return gaussian_preview(self.mean, column, x, self.noise_sd() ** 2 / repeats)
 
     def among(self, which: Ints) -> CorrelatedNormal:
@@ -148,22 +162,33 @@ class GaussianProcess(NormalMarginals, Belief):
         return super().log_knowledge_gradient(repeats)
 
     def shortlist(
-        self, keep: Sequence[int] = (), room: int = 0, promise: Floats | None = None
+        self,
+        keep: Sequence[int] = (),
+        room: int = 0,
+        promise: Floats | None = None,
+        appeal: Floats | None = None,
     ) -> tuple[Ints, CorrelatedNormal]:
-        """The candidates whose values most exceed the best estimate on average, and the leaders themselves."""
+        """The candidates whose values most exceed the best estimate on average, and the leaders themselves.
+
+        `promise` stands in for the means, and is -inf for candidates to leave out. `appeal` weighs the excess.
+        """
         size = SHORTLIST + room
-        if len(self) <= size:
-            return np.arange(len(self)), self.among(np.arange(len(self)))
+        promise = self.mean if promise is None else promise
         # Shuffled, so that ties, as among untried levels, do not favour the top of the sheet.
         pool = np.random.default_rng([self._seed, len(self.readings)]).permutation(len(self))
-        _, units, posterior, _ = self.fit
-        promise = self.mean if promise is None else promise
-        lead = np.round((promise - promise.max()) / units.scale, 9)
-        leaders = pool[np.argsort(-lead[pool], kind="stable")]
-        if len(pool) > (most := posterior.affordable):
-            pool = pd.unique(np.concatenate([pool[: most // 2], leaders[: most // 2]]))
-        excess = np.empty(len(pool))
-        fill_excess(lead[pool], np.sqrt(posterior.variance(pool)), excess)
-        hopeful = pool[np.argsort(-np.round(excess, 9), kind="stable")[:size]]
-        which = np.unique(np.concatenate([hopeful, leaders[: size // 16], np.array(keep, dtype=np.int64)]))
+        chosen = [pool := pool[promise[pool] > -np.inf]]
+        if len(pool) > size:
+            _, units, posterior, _ = self.fit
+            lead = np.round((promise - promise.max()) / units.scale, 9)
+            leaders = pool[np.argsort(-lead[pool], kind="stable")]
+            pool = pool if appeal is None else pool[appeal[pool] > 0]
+            if len(pool) > (most := posterior.affordable):
+                pool = pd.unique(
+                    np.concatenate([pool[: most // 2], leaders[np.isin(leaders, pool)][: most // 2]])
+                )
+            excess = np.empty(len(pool))
+            fill_excess(lead[pool], np.sqrt(posterior.variance(pool)), excess)
+            excess *= 1.0 if appeal is None else appeal[pool] / appeal.max()
+            chosen = [pool[np.argsort(-np.round(excess, 9), kind="stable")[:size]], leaders[: size // 16]]
+        which = np.unique(np.concatenate([*chosen, np.array(keep, dtype=np.int64)]))
         return which, self.among(which)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from optlearn.beliefs.process.kernel import JOINT, LEVEL, OWN, RELATED, SCALARS, Points
+from optlearn.beliefs.process.kernel import BLOCK, JOINT, LEVEL, OWN, RELATED, SCALARS, Points
 from optlearn.numerics.arrays import Floats
 
 
@@ -15,7 +15,9 @@ def draw_prior(hyper: Floats, points: Points, rng: np.random.Generator) -> Float
         apart = math.sqrt(1 - hyper[RELATED] ** 2) * _draw_effects(hyper, points, rng)
         values = np.where(earlier, hyper[RELATED] * values + apart, values)
     levels = math.sqrt(hyper[LEVEL]) * np.where(earlier, rng.normal(), rng.normal())
-    return np.asarray(points.amplitudes * (values + levels) + points.trends * rng.normal())
+    offsets = np.append(0.0, math.sqrt(hyper[BLOCK]) * rng.normal(size=int(points.blocks.max())))
+    values = points.amplitudes * (values + levels) + points.trends * rng.normal()
+    return np.asarray(values + offsets[points.blocks.astype(int)])
 
 
 def _draw_effects(hyper: Floats, points: Points, rng: np.random.Generator, terms: int = 128) -> Floats:

@@ -16,12 +16,22 @@ _PRIOR_SCALE_WEIGHT = 3
 
 
 class Reading(NamedTuple):
-    """One result of `candidate`; or, with `coordinates`, of settings off the list."""
+    """One result of `candidate`; or, with `coordinates`, of settings off the list.
+
+    With an `interval`, all that is known is that the result lay within it. Blocks count from 1.
+    """
 
     candidate: int
     value: float
     stderr: float | None = None
     coordinates: tuple[float, ...] | None = None
+    block: int = 0
+    interval: tuple[float, float] | None = None
+
+    @property
+    def plain(self) -> bool:
+        """Whether it is just a candidate's value plus noise."""
+        return self.coordinates is None and not self.block and self.interval is None
 
 
 class Units(NamedTuple):
@@ -57,6 +67,7 @@ def points_of(readings: Sequence[Reading], candidates: Points) -> Points:
     for column, reading in enumerate(readings):
         if reading.coordinates is not None:
             points.coordinates[:, column] = reading.coordinates
+    points.blocks[:] = [reading.block for reading in readings]
     return points._replace(labels=Points.at(points.coordinates).labels)
 
 
@@ -74,7 +85,7 @@ class Evidence(NamedTuple):
     def pooled(cls, points: Points, values: Floats, stated: Floats) -> tuple[Self, Ints]:
         """The evidence, and each result's row in it. Results with a `stated` variance pool by precision."""
         unstated = np.isnan(stated)
-        keys = points.labels + 1j * (unstated + 2 * points.campaigns)
+        keys = points.labels + 1j * (unstated + 2 * points.campaigns + 4 * points.blocks)
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         weights = np.where(unstated, 1.0, 1 / np.maximum(stated, 1e-12))
         variances = 1 / np.bincount(group, weights)

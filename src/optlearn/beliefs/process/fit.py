@@ -14,6 +14,7 @@ from optlearn.beliefs.process.hyperparameters import (
     sample_hyperparameters,
 )
 from optlearn.beliefs.process.inputs import Inputs
+from optlearn.beliefs.process.intervals import with_intervals
 from optlearn.beliefs.process.kernel import prior_variance
 from optlearn.beliefs.process.posterior import Posterior
 from optlearn.numerics.arrays import Floats, Ints
@@ -23,7 +24,7 @@ _GUESS_DOUBT = 0.5
 
 
 class Fit(NamedTuple):
-    """The posterior after this many `results`. Those that set the hyperparameters are `rows` of its evidence."""
+    """The posterior after this many `results`. Those that it was built from are `rows` of its evidence."""
 
     results: int
     units: Units
@@ -31,13 +32,21 @@ class Fit(NamedTuple):
     rows: Ints
 
     @classmethod
-    def of(cls, inputs: Inputs, readings: Sequence[Reading], noise: float | None, seed: int) -> Self:
+    def of(
+        cls,
+        inputs: Inputs,
+        readings: Sequence[Reading],
+        noise: float | None,
+        seed: int,
+        held: "Fit | None" = None,
+    ) -> Self:
+        """The units and hyperparameters are learned, or else `held` at those of an earlier fit."""
         own, related = _surprises(inputs, readings), _surprises(inputs, inputs.related)
         expected = related_units = Units.of(related, noise)
         if inputs.spread and not related_units.varied:
-            typical = prior_variance(median_of(hyperprior(inputs.numeric, None, False)))
+            typical = prior_variance(median_of(hyperprior(inputs.numeric, None)))
             expected = Units(0.0, inputs.spread / math.sqrt(typical), True)
-        units = Units.of(own, noise, expected)
+        units = held.units if held else Units.of(own, noise, expected)
 
         candidates = inputs.points
         if inputs.spread and len(own) > 1:
@@ -55,25 +64,36 @@ class Fit(NamedTuple):
         prior = hyperprior(
             inputs.numeric,
             None if noise is None else units.standard_variance(noise),
-            len(related) > 0 and len(own) > 2,
+            related=len(related) > 0 and len(own) > 2,
+            ranges=any(factor.span for factor in inputs.factors),
+            blocks=bool(np.ptp(points.blocks) if len(own) else False),
         )
+        if held:
+            hypers = np.array([member.hyper for member in held.posterior.members])
         # Results that are all alike say nothing of scale: fitting them would only shrink every variance.
-        if units.varied and len(values) > 1:
+        elif units.varied and len(values) > 1:
             hypers = sample_hyperparameters(prior, evidence, np.random.default_rng([seed, len(own)]))
         else:
             hypers = median_of(prior)[None]
+        if bounded := [index for index, reading in enumerate(readings) if reading.interval]:
+            reach = np.array([np.subtract(readings[i].interval, readings[i].value) for i in bounded])  # type: ignore[arg-type]
+            ends = values[bounded] + reach.T / units.scale
+            evidence, rows = with_intervals(
+                hypers.mean(axis=0), points, values, stated, np.array(bounded), ends
+            )
         return cls(len(own), units, Posterior(candidates, evidence, hypers), rows[: len(own)])
 
-    def then(self, inputs: Inputs, reading: Reading) -> "Fit":
-        """One result later, with the hyperparameters held."""
-        stated = (
-            None if reading.stderr is None else max(self.units.standard_variance(reading.stderr), NOISE_FLOOR)
-        )
-        value = (_surprises(inputs, [reading])[0] - self.units.centre) / self.units.scale
-        posterior = self.posterior.observing(
-            reading.candidate, round(value, 9), stated or self.posterior.noise_variance
-        )
-        return Fit(self.results + 1, self.units, posterior, self.rows)
+    def then(self, inputs: Inputs, readings: Sequence[Reading]) -> "Fit":
+        """Some plain results later, with the hyperparameters held."""
+        noises = [
+            self.posterior.noise_variance
+            if reading.stderr is None
+            else max(self.units.standard_variance(reading.stderr), NOISE_FLOOR)
+            for reading in readings
+        ]
+        values = np.round((_surprises(inputs, readings) - self.units.centre) / self.units.scale, 9)
+        posterior = self.posterior.observing(np.array([r.candidate for r in readings]), values, noises)
+        return Fit(self.results + len(readings), self.units, posterior, self.rows)
 
 
 def _surprises(inputs: Inputs, readings: Sequence[Reading]) -> Floats:

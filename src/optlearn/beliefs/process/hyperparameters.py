@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from optlearn.beliefs.process.evidence import Evidence
 from optlearn.beliefs.process.kernel import (
+    BLOCK,
     JOINT,
     LEVEL,
     MAX_RATE,
@@ -42,7 +43,13 @@ class Prior(NamedTuple):
     root: Floats
 
 
-def hyperprior(numeric: Bools, noise_variance: float | None, related: bool) -> Prior:
+def hyperprior(
+    numeric: Bools,
+    noise_variance: float | None,
+    related: bool = False,
+    blocks: bool = False,
+    ranges: bool = False,
+) -> Prior:
     """Weak beliefs about standardised outcomes, given which factors are numeric.
 
     The medians and spreads were chosen by replaying published and simulated tables; loss is flat around them.
@@ -52,9 +59,10 @@ def hyperprior(numeric: Bools, noise_variance: float | None, related: bool) -> P
     centre, spread = np.zeros((2, SCALARS + 3 * d))
     separate: list[tuple[int | Ints, ArrayLike, ArrayLike]] = [  # what, median, sd of the logarithm
         (NOISE, 0.08, 1.4),
-        (OWN, 0.04, 1.2),
+        (OWN, 1e-9, 0.0) if ranges else (OWN, 0.04, 1.2),  # between neighbours on a range there is no jump
         (JOINT, 0.9, 0.8),
         (LEVEL, 0.3, 0.0),
+        (BLOCK, 0.15, 1.5 * blocks),
         (RELATED, 6.0, 2.0 * related),
         (main, 0.55 / max(d, 1), 0.8),
         (share, np.where(numeric, 7.4, 0.75) * 5 / max(d, 5), 0.8),

@@ -1,5 +1,6 @@
 """Candidates and prior knowledge, as the kernel's points."""
 
+import copy
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,7 @@ from optlearn.beliefs.process.evidence import Reading
 from optlearn.beliefs.process.kernel import MAX_POSITION, Points
 from optlearn.beliefs.process.knowledge import Knowledge
 from optlearn.errors import MAX_MEASURED_CONDITIONS, DataWarning, InputError
-from optlearn.numerics.arrays import Floats, number
+from optlearn.numerics.arrays import Floats, Ints, number
 from optlearn.spaces import Candidates, Factor
 
 
@@ -47,18 +48,37 @@ class Inputs:
         """A result at any settings. Off the list, it borrows the guess of the nearest candidate."""
         if (candidate := self.candidates.locate(settings)) >= 0:
             return Reading(candidate, value, stderr)
-        coordinates = np.array(
-            [
-                np.clip(factor.position(np.array(float(settings[factor.name]))), -MAX_POSITION, MAX_POSITION)
-                if factor.kind == "numeric"
-                else by_level[factor.code(settings[factor.name])]
-                for factor, by_level in zip(self.factors, self._by_level, strict=True)
-            ]
+        coordinates = self._coordinates(
+            {name: np.array([level], dtype=object) for name, level in settings.items()}
         )
-        nearest = 0
-        if self.spread:
-            nearest = int(np.minimum(np.abs(self.points.coordinates.T - coordinates), 1).sum(axis=1).argmin())
-        return Reading(nearest, value, stderr, tuple(coordinates.tolist()))
+        return Reading(int(self._nearest(coordinates)[0]), value, stderr, tuple(coordinates[:, 0].tolist()))
+
+    def over(self, candidates: Candidates) -> tuple["Inputs", Ints]:
+        """The inputs for other settings of these factors, and the candidate whose guess each one borrows."""
+        columns = zip(candidates.factors, candidates.codes, strict=True)
+        coordinates = self._coordinates(
+            {factor.name: factor.levels.to_numpy()[codes] for factor, codes in columns}
+        )
+        other, nearest = copy.copy(self), self._nearest(coordinates)
+        other.candidates, other.guess = candidates, self.guess[nearest]
+        other.points = Points.at(coordinates)._replace(amplitudes=self.points.amplitudes[nearest])
+        return other, nearest
+
+    def _coordinates(self, columns: Mapping[str, Any]) -> Floats:
+        rows = [
+            np.clip(factor.position(columns[factor.name].astype(float)), -MAX_POSITION, MAX_POSITION)
+            if factor.kind == "numeric"
+            else by_level[[factor.code(level) for level in columns[factor.name]]]
+            for factor, by_level in zip(self.factors, self._by_level, strict=True)
+        ]
+        return np.reshape(rows, (len(rows), len(next(iter(columns.values())))))
+
+    def _nearest(self, coordinates: Floats) -> Ints:
+        if not np.ptp(self.guess) and not np.ptp(self.points.amplitudes):
+            return np.zeros(coordinates.shape[1], dtype=np.int64)
+        weights = np.where(self.numeric, 1, len(self.numeric))  # a category outweighs every number
+        gaps = (np.minimum(np.abs(self.points.coordinates.T - point), 1) @ weights for point in coordinates.T)
+        return np.array([gap.argmin() for gap in gaps])
 
     def _related(self, table: Any, sign: float) -> list[Reading]:
         names = [factor.name for factor in self.candidates.factors]

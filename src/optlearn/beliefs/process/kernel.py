@@ -6,7 +6,8 @@ k_j is [x_j = y_j] for a category, and the Matern 5/2 function (1 + r + r^2/3) e
 for a number. The sum holds main effects; the product, multiplied out, holds interactions of every order.
 
 Prior knowledge scales this by each point's amplitude and adds the product of their trends. Between two
-campaigns the level drops out and the rest is multiplied by their correlation.
+campaigns the level drops out and the rest is multiplied by their correlation. Results of one block, such
+as a plate, share an offset that no candidate has.
 """
 
 import math
@@ -17,9 +18,9 @@ import numpy as np
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled
 
-# A hyperparameter vector holds four variances and the campaigns' correlation,
+# A hyperparameter vector holds five variances and the campaigns' correlation,
 # then d values each of main, share and rate.
-NOISE, OWN, JOINT, LEVEL, RELATED, SCALARS = range(6)
+NOISE, OWN, JOINT, LEVEL, BLOCK, RELATED, SCALARS = range(7)
 MAIN, SHARE, RATE = range(3)
 # These keep exp(rate * position) within range. Categories have rate 0.
 MAX_RATE, MAX_POSITION = 100.0, 3.0
@@ -33,6 +34,7 @@ class Points(NamedTuple):
     amplitudes: Floats
     trends: Floats
     campaigns: Floats
+    blocks: Floats  # 0 for none
 
     @classmethod
     def at(cls, coordinates: Floats) -> Self:
@@ -40,11 +42,14 @@ class Points(NamedTuple):
         for weight, row in zip(np.random.default_rng(0).random(len(coordinates)), coordinates, strict=True):
             labels += weight * row
         return cls(
-            np.ascontiguousarray(coordinates), labels, np.ones_like(labels), *np.zeros((2, len(labels)))
+            np.ascontiguousarray(coordinates), labels, np.ones_like(labels), *np.zeros((3, len(labels)))
         )
 
     def take(self, columns: Ints | slice) -> "Points":
         return Points(*(np.ascontiguousarray(part[..., columns]) for part in self))
+
+    def joined(self, others: "Points") -> "Points":
+        return Points(*(np.concatenate(parts, axis=-1) for parts in zip(self, others, strict=True)))
 
 
 def per_factor(hyper: Floats, which: int) -> Floats:
@@ -128,3 +133,6 @@ def fill_covariance(
             shared = total[j] + product[j]
             shared = shared + level if campaigns[j] == campaign else shared * related
             total[j] = amplitude * amplitudes[j] * shared + trend * trends[j]
+        if rows.blocks[i] > 0.0:
+            for j in range(len(total)):
+                total[j] += hyper[BLOCK] if columns.blocks[start + j] == rows.blocks[i] else 0.0

@@ -1,7 +1,7 @@
 """What the scientist knew before the first result."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class Knowledge:
             raise InputError(
                 f"Descriptors of {factor.name!r} need a categorical factor and one row per level."
             )
-        _require_levels("descriptors", factor, table.index)
+        factor.require_levels("descriptors", table.index)
         columns = [
             floats(f"descriptor {name!r}", column.loc[factor.values]) for name, column in table.items()
         ]
@@ -67,38 +67,33 @@ class Knowledge:
         )
         return positions.round(9)
 
+    def extended(self, before: Candidates, after: Candidates) -> "Knowledge":
+        """For more candidates. The new ones get the average guess and the widest spread."""
+        guess = _extended("guess", self.guess, before, after, np.mean)
+        return replace(self, guess=guess, spread=_extended("spread", self.spread, before, after, np.max))
+
     def check_names(self, candidates: Candidates) -> None:
         for name in self.descriptors:
             candidates.factor(name)
 
 
-def _require_levels(argument: str, factor: Factor, given: Any) -> None:
-    for level in factor.values:
-        if level not in given:
-            raise InputError(f"{argument} lacks the level {level!r} of {factor.name!r}. Give every level.")
-
-
 def _by_candidate(name: str, given: PerCandidate, candidates: Candidates) -> Floats:
     """A row per factor that is given, or a single row."""
+    if not isinstance(given, Mapping):
+        return np.atleast_2d(candidates.per_candidate(name, given))
+    if not given:
+        raise InputError(f"{name} is empty.")
+    return np.array([candidates.per_level(name, factor, dict(levels)) for factor, levels in given.items()])
+
+
+def _extended(name: str, given: Any, before: Candidates, after: Candidates, summary: Any) -> Any:
     if isinstance(given, Mapping):
-        rows = []
-        for factor, levels in ((candidates.factor(key), dict(levels)) for key, levels in given.items()):
-            _require_levels(name, factor, levels)
-            codes = candidates.codes[candidates.factors.index(factor)]
-            rows.append(floats(f"{name}[{factor.name!r}]", [levels[level] for level in factor.values])[codes])
-        if not rows:
-            raise InputError(f"{name} is empty.")
-        return np.array(rows)
-    if isinstance(given, pd.Series) and not given.index.equals(labels := candidates.table.index):
-        if given.index.has_duplicates or not labels.isin(given.index).all():
-            raise InputError(
-                f"The index of {name} does not match the candidates'. To go by position, pass an array."
-            )
-        given = given.loc[labels]
-    values = floats(name, given)
-    if values.ndim and values.shape != candidates.of_row.shape:
-        raise InputError(
-            f"{name} needs a number for each of the {len(candidates.of_row):,} rows; its shape is {values.shape}."
-        )
-    totals = np.bincount(candidates.of_row, np.broadcast_to(values, candidates.of_row.shape))
-    return np.atleast_2d(totals / np.bincount(candidates.of_row))
+        return {
+            factor: dict.fromkeys(after.factor(factor).values, summary([*dict(levels).values()]))
+            | dict(levels)
+            for factor, levels in given.items()
+        }
+    if given is None or np.ndim(given) == 0:
+        return given
+    known = before.per_candidate(name, given)
+    return np.append(known, np.full(len(after) - len(before), summary(known)))[after.of_row]

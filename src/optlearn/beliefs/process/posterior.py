@@ -10,7 +10,7 @@ after the fit adds a row to u. No M-by-M matrix is formed: candidates pass throu
 import copy
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -38,8 +38,7 @@ class Member:
 
     def solve(self, values: Floats) -> Floats:
         """(L L')^-1 values."""
-        solved: Floats = np.einsum("ij,i", self.whitener, np.einsum("ij,j", self.whitener, values))
-        return solved
+        return self.whitener.T @ (self.whitener @ values)
 
     def cross(self, points: Points) -> Floats:
         """k(measured, points)."""
@@ -57,16 +56,26 @@ class Posterior:
     """The standardised values of all candidates."""
 
     def __init__(self, candidates: Points, evidence: Evidence, hypers: Floats) -> None:
-        self.candidates, self.evidence = candidates, evidence
+        self.evidence = evidence
         self.members = [Member(hyper, evidence) for hyper in hypers]
         self.noise_variance = float(hypers[:, NOISE].mean())
+        self._predict(candidates)
+
+    def over(self, candidates: Points) -> "Posterior":
+        """The same processes at other points. Any result that came after the fit is left out."""
+        other = copy.copy(self)
+        other._predict(candidates)
+        return other
+
+    def _predict(self, candidates: Points) -> None:
+        self.candidates = candidates
         self._later: list[tuple[int, float, float, Floats]] = []  # candidate, noise variance, result sd, u
         size = len(candidates.labels)
         # Past this much arithmetic, variances are computed only for the candidates that need them.
-        self.affordable = max(4096, int(2e10 / (len(hypers) * len(evidence.values) ** 2 + 1)))
+        self.affordable = max(4096, int(2e10 / (len(self.members) * len(self.evidence.values) ** 2 + 1)))
         means, variance = self._moments(np.arange(size), size <= self.affordable)
         self.mean: Floats = means.mean(axis=0)
-        self._disagreement = (means - self.mean) / math.sqrt(len(hypers))
+        self._disagreement = (means - self.mean) / math.sqrt(len(self.members))
         self._fitted_variance = variance if size <= self.affordable else None
         self._explained = np.zeros(size)
 
@@ -111,45 +120,49 @@ class Posterior:
                 total = blas.dgemm(sign, rows.T, rows.T, 1.0, total.T, trans_b=1, overwrite_c=1).T
         return total
 
-    def column(self, x: int) -> Floats:
-        """cov of every candidate with `x`."""
-        point, everyone = self.candidates.take(slice(x, x + 1)), np.arange(len(self.mean))
-        total = sum(covariance(member.hyper, point, self.candidates)[0] for member in self.members)
+    def columns(self, which: Ints) -> Floats:
+        """cov of every candidate with each of these, one per row."""
+        points, total = self.candidates.take(which), np.zeros((len(which), len(self.mean)))
         for member in self.members:
-            total = total - self._spread(member, member.cross(point)[:, 0], everyone)
-        column: Floats = total / len(self.members) + self._disagreement[:, x] @ self._disagreement
-        for *_, row in self._later:
-            column -= row[x] * row
-        return column
+            total += covariance(member.hyper, points, self.candidates) - self._spread(
+                member, member.cross(points)
+            )
+        columns: Floats = total / len(self.members) + self._disagreement[:, which].T @ self._disagreement
+        if self._later:
+            rows = np.array([row for *_, row in self._later])
+            columns -= rows[:, which].T @ rows
+        return columns
 
-    def _spread(self, member: Member, values: Floats, which: Ints) -> Floats:
-        """k(which, measured) (L L')^-1 values."""
-        weights = member.solve(values)
+    def _spread(self, member: Member, values: Floats) -> Floats:
+        """values' (L L')^-1 k(measured, candidates)."""
+        weights = member.solve(values).T
         return np.concatenate(
-            [np.einsum("i,ij", weights, member.cross(points)) for _, points in self._blocks(which)]
+            [weights @ member.cross(p) for _, p in self._blocks(np.arange(len(self.mean)))], axis=-1
         )
 
-    def observing(self, x: int, value: float, noise_variance: float) -> "Posterior":
-        """This distribution given one more result, with the hyperparameters held."""
-        column = self.column(x)
-        result_sd = math.sqrt(max(column[x], 0.0) + noise_variance)
-        row = column / result_sd
-        after = copy.copy(self)
-        after.mean = self.mean + row * (value - self.mean[x]) / result_sd
-        after._explained = self._explained + row**2
-        after._later = [*self._later, (x, noise_variance, result_sd, row)]
+    def observing(self, which: Ints, values: Floats, noise_variances: Sequence[float]) -> "Posterior":
+        """This distribution given more results, with the hyperparameters held. One pass serves them all."""
+        after, rows = copy.copy(self), self.columns(which)
+        after._later = list(self._later)
+        for done, (x, value, noise_variance) in enumerate(
+            zip(which.tolist(), values, noise_variances, strict=True)
+        ):
+            row = rows[done]
+            row -= rows[:done, x] @ rows[:done]
+            result_sd = math.sqrt(max(row[x], 0.0) + noise_variance)
+            row /= result_sd
+            after.mean = after.mean + row * (value - after.mean[x]) / result_sd
+            after._explained = after._explained + row**2
+            after._later.append((x, noise_variance, result_sd, row))
         return after
 
     def sample(self, rng: np.random.Generator) -> Floats:
         """A draw of all values: a draw of the prior, less what simulated results would reveal of it."""
         chosen, size = int(rng.integers(len(self.members))), len(self.mean)
         member = self.members[chosen]
-        both = Points(
-            *(np.concatenate(parts, axis=-1) for parts in zip(self.candidates, member.measured, strict=True))
-        )
-        prior = draw_prior(member.hyper, both, rng)
+        prior = draw_prior(member.hyper, self.candidates.joined(member.measured), rng)
         results = prior[size:] + np.sqrt(member.noise) * rng.standard_normal(len(member.noise))
-        error = prior[:size] - self._spread(member, results, np.arange(size))
+        error = prior[:size] - self._spread(member, results)
         error += math.sqrt(len(self.members)) * self._disagreement[chosen]
         for x, noise_variance, result_sd, row in self._later:
             error -= row * (error[x] + math.sqrt(noise_variance) * rng.standard_normal()) / result_sd

@@ -1,0 +1,71 @@
+"""A factor that may take any value between two ends."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats, number, positive
+
+
+@dataclass(frozen=True)
+class Range:
+    """Any number from `low` to `high`, both included; or whole numbers; or `low` plus multiples of `step`.
+
+    With `log`, equal ratios count as equal distances.
+    """
+
+    low: float
+    high: float
+    _: KW_ONLY
+    log: bool = False
+    integer: bool = False
+    step: float | None = None
+
+    def __post_init__(self) -> None:
+        if not number("A Range's low", self.low, -1e150) < number("A Range's high", self.high, high=1e150):
+            raise InputError(
+                f"A Range's low must be below its high, but they are {self.low:g} and {self.high:g}."
+            )
+        if self.log and self.low <= 0:
+            raise InputError(f"A Range on a log scale must start above 0, not at {self.low:g}.")
+        if self.step is not None and positive("step", self.step) > (self.high - self.low) * (1 + 1e-9):
+            raise InputError(f"A step of {self.step:g} does not fit between {self.low:g} and {self.high:g}.")
+        if self.integer and (
+            self.low % 1 or self.high % 1 or (self.step or 1) % 1 or self.high - self.low > 2**52
+        ):
+            raise InputError("An integer Range needs whole ends and a whole step, at most 2**52 apart.")
+
+    @property
+    def spacing(self) -> float:
+        """The gap between neighbouring values, or 0."""
+        return self.step or float(self.integer)
+
+    @property
+    def count(self) -> float:
+        """How many values there are."""
+        return math.floor((self.high - self.low) / self.spacing + 1e-9) + 1 if self.spacing else math.inf
+
+    def at(self, positions: Floats) -> Floats:
+        """The numbers at these positions, from 0 at `low` to 1 at `high`."""
+        if self.log:
+            return np.asarray(self.low * (self.high / self.low) ** positions)
+        return self.low + (self.high - self.low) * positions
+
+    def nearest(self, numbers: Floats) -> Floats:
+        """The nearest values that the range holds."""
+        if self.spacing:
+            steps = np.clip(np.round((numbers - self.low) / self.spacing), 0, self.count - 1)
+            numbers = np.round(self.low + steps * self.spacing, 9 - math.floor(math.log10(self.spacing)))
+        return np.clip(numbers, self.low, self.high)
+
+    def tidy(self, numbers: Floats) -> Floats:
+        """Without digits finer than a ten-thousandth of the range, which nobody could set."""
+        if self.spacing:
+            return numbers
+        span = numbers * math.log(self.high / self.low) if self.log else self.high - self.low
+        digits = np.broadcast_to(4 - np.floor(np.log10(span)).astype(int), numbers.shape)
+        return self.nearest(
+            np.array([round(n, d) for n, d in zip(numbers.tolist(), digits.tolist(), strict=True)])
+        )

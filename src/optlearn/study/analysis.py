@@ -1,0 +1,121 @@
+"""From a ledger to its belief and its advisor, computing each once."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.process import GaussianProcess
+from optlearn.errors import DataWarning, InputError
+from optlearn.spaces import Candidates, Settings
+from optlearn.spaces.selection import Selection, matching
+from optlearn.study.advice import Advisor
+from optlearn.study.codec import decode
+from optlearn.study.events import Added
+from optlearn.study.ledger import Ledger
+from optlearn.study.menu import Menu, feasibility_in
+from optlearn.study.models import model_for
+from optlearn.study.models.base import Model, Observed
+from optlearn.study.outliers import Outlier, find_outliers
+
+
+class Analysis:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self._model = ledger.revision, model_for(ledger.stock)
+        self._outliers: tuple[object, list[Outlier]] = None, []
+        self._feasibility: tuple[object, GaussianProcess | None] = None, None
+        self._warned: set[int] = set()
+
+    @property
+    def model(self) -> Model:
+        if self._model[0] != self.ledger.revision:
+            self._model = self.ledger.revision, model_for(self.ledger.stock)
+        return self._model[1]
+
+    def check(self) -> None:
+        """Refuse a policy that cannot work with the belief, and any result that the belief cannot take."""
+        for result in self.ledger.results:
+            self.model.check(result)
+        self.advisor_over(self.ledger.stock.candidates, self.belief()).policy()
+
+    def checked_addition(self, event: Added) -> Added:
+        """Refuse candidates that add nothing, or that the belief cannot cover."""
+        stock = self.ledger.stock.extended(event.levels, event.rows, decode(event.cost))
+        if not stock.domain and len(stock.candidates) == len(self.ledger.stock.candidates):
+            raise InputError("The study already has all of those candidates.")
+        model_for(stock)
+        return event
+
+    def belief(self, asking: bool = False) -> Belief:
+        return self.model.belief(self.observed(asking))
+
+    def outliers(self) -> list[Outlier]:
+        results = self.ledger.results
+        if self._outliers[0] != (state := (self.ledger.revision, len(results))):
+            numbers = (
+                [result.value for result in results]
+                if results and isinstance(results[0].value, float)
+                else []
+            )
+            self._outliers = state, find_outliers(np.array(numbers))
+        return self._outliers[1]
+
+    def observed(self, asking: bool = False) -> Observed:
+        """`asking` counts a suggestion that is being made now."""
+        ledger, outliers = self.ledger, self.outliers()
+        for outlier in outliers:
+            if (run := ledger.results[outlier.index].run) not in self._warned:
+                self._warned.add(run)
+                warnings.warn(f"Result {outlier.index}: {outlier.message}", DataWarning, stacklevel=5)
+        excluded = {outlier.index for outlier in outliers if outlier.excluded}
+        asked_at = len(ledger.results) if asking else ledger.asked_at
+        return Observed(ledger.results, excluded, asked_at, ledger.together_at)
+
+    def advisor(
+        self,
+        asking: bool = False,
+        where: Selection | None = None,
+        count: int = 0,
+        also: Sequence[Settings] = (),
+    ) -> Advisor:
+        """The advisor for runs that match `where`.
+
+        Among ranges its candidates are drawn for the occasion: the best, `count` worth running, and `also` these.
+        """
+        belief, domain = self.belief(asking), self.ledger.stock.domain
+        if domain is None:
+            advisor = self.advisor_over(self.ledger.stock.candidates, belief)
+        else:
+            from optlearn.study.continuous import advisor_among_ranges
+
+            advisor = advisor_among_ranges(self, belief, domain, where, count, also)
+        return advisor.only(matching(where, advisor.candidates)) if where else advisor
+
+    def advisor_over(self, candidates: Candidates, belief: Belief) -> Advisor:
+        """The advisor for the study's own candidates, or for others of the same factors."""
+        ledger, feasibility = self.ledger, self._feasible()
+        if own := candidates is ledger.stock.candidates:
+            measured = [ledger.stock.resolve(ledger.stock.named(one))[1] for one in ledger.measurements]
+        elif not hasattr(belief, "over"):
+            raise InputError("Only the default belief predicts settings that are not candidates.")
+        else:
+            measured = [candidates.find(ledger.stock.named(one)) for one in ledger.measurements]
+            belief, feasibility = (
+                belief.over(candidates),
+                None if feasibility is None else feasibility.over(candidates),
+            )
+        counts = {x: n for x, n in zip(measured, ledger.measurements.values(), strict=True) if x >= 0}
+        locate = (lambda settings: ledger.stock.resolve(settings)[1]) if own else candidates.find
+        pending = [x for run in ledger.pending.values() if (x := locate(run.settings)) >= 0]
+        return self.model.advisor(
+            ledger, candidates, belief, Menu.of(ledger, candidates, feasibility), counts, pending
+        )
+
+    def _feasible(self) -> GaussianProcess | None:
+        if self._feasibility[0] != (
+            state := (self.ledger.revision, len(self.ledger.measurements), self.ledger.infeasible)
+        ):
+            self._feasibility = state, feasibility_in(self.ledger)
+        return self._feasibility[1]

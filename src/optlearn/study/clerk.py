@@ -1,0 +1,181 @@
+"""Turns what a user reports into events, or refuses it. One clerk serves one transaction."""
+
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from optlearn.errors import MAX_MEASURED_CONDITIONS, InputError
+from optlearn.numerics.arrays import number, whole
+from optlearn.spaces import Settings
+from optlearn.study.events import Closed, Event, Fate, Recorded
+from optlearn.study.goal import LARGEST_RESULT
+from optlearn.study.ledger import Condition, Ledger, condition_of
+from optlearn.study.records import Result, Run
+
+Which = Run | int | Mapping[str, Any]  # a run, its id, or settings
+
+_LONGEST_TEXT = 10_000
+
+
+class Clerk:
+    """Collects `events`. `check` refuses a result that the study's belief could not take."""
+
+    def __init__(self, ledger: Ledger, check: Callable[[Result], None]) -> None:
+        self.ledger, self._check = ledger, check
+        self.events: list[Event] = []
+        self._last_id = len(ledger.settings)
+        self._handled: set[int] = set()
+        self._new_conditions: set[Condition] = set()
+
+    def id_of(self, run: Run | int) -> int:
+        """The id of one of this study's runs."""
+        if isinstance(run, Run):
+            if (own := self.ledger.suggested.get(run.id)) is None or own.settings != run.settings:
+                raise InputError(
+                    "That is not a run of this study. To record another study's run, pass its settings."
+                )
+            return run.id
+        if not isinstance(run, numbers.Integral) or isinstance(run, bool):
+            raise InputError(f"Name one run, by itself or by its id, not {run!r:.80}.")
+        if not 1 <= run <= len(self.ledger.settings):
+            raise InputError(f"There is no run {run}: the study has {len(self.ledger.settings):,}.")
+        return int(run)
+
+    def record(
+        self, which: Which, value: Any, changes: Mapping[str, Any] | None = None, **details: Any
+    ) -> int:
+        """A result, unless it is there already. Returns its run."""
+        if (key := details.get("key")) is not None and _text("key", key) in self.ledger.keys:
+            run = self.ledger.keys[key]
+            settings = self._settings(which, changes) if isinstance(which, Mapping | pd.Series) else None
+            if not self.known(self.result(run, settings or self.planned(run, changes), value)):
+                raise InputError(f"The key {key!r} was used for another result, that of run {run}.")
+            return run
+        run, settings = self._identify(which, changes)
+        result = self.result(run, settings, value, **details)
+        if (present := self.ledger.result_of(run)) is None:
+            self.file(result, key=key, note=details.get("note", ""))
+        elif not self.known(result):
+            raise InputError(
+                f"Run {run} already has the result {written(present)}. To change it, correct it; "
+                "to add a replicate, record its settings instead."
+            )
+        return run
+
+    def correct(
+        self, which: Run | int, value: Any, changes: Mapping[str, Any] | None, note: str, **details: Any
+    ) -> None:
+        """Replace the parts of a result that are given."""
+        if (present := self.ledger.result_of(run := self.id_of(which))) is None:
+            raise InputError(
+                f"Run {run} has no result to correct: it is {self.ledger.state_of(run)}. Record one."
+            )
+        kept = {name: getattr(present, name) for name in ("stderr", "block", "seconds", "seed")}
+        kept |= {name: given for name, given in details.items() if given is not None}
+        result = self.result(
+            run, self.planned(run, changes), present.value if value is None else value, **kept
+        )
+        if (result := result._replace(bound=present.bound) if value is None else result) != present:
+            self.file(result, note=note)
+
+    def close(self, which: Which, fate: Fate, note: str = "", seed: int | None = None) -> int:
+        """End a run without a result, or retract what was recorded of it. Returns the run."""
+        if fate in ("cancelled", "retracted"):
+            which = self.id_of(which)  # type: ignore[arg-type]
+        run, settings = self._identify(which, None)
+        state = self.ledger.state_of(run) if run <= len(self.ledger.settings) else "pending"
+        if state == fate or (fate == "cancelled" and state != "pending"):
+            return run
+        if fate == "retracted" and state in ("pending", "cancelled"):
+            raise InputError(f"Run {run} has nothing to retract: it is {state}.")
+        if fate != "retracted" and (present := self.ledger.result_of(run)):
+            raise InputError(f"Run {run} has the result {written(present)}. Retract that first.")
+        self._append(
+            Closed(run, settings, fate, None if seed is None else whole("seed", seed, 0), _text("note", note))
+        )
+        return run
+
+    def planned(self, run: int, changes: Mapping[str, Any] | None = None) -> Settings:
+        """A run's settings, with any that turned out otherwise."""
+        return self._settings(self.ledger.settings[run - 1], changes)
+
+    def result(self, run: int, settings: Settings, value: Any, **details: Any) -> Result:
+        """A result that has passed every check."""
+        value, bound = self.ledger.definition.goal.read(value)
+        stderr, block, seconds, seed = map(details.get, ("stderr", "block", "seconds", "seed"))
+        if block is None and run in self.ledger.suggested:
+            block = self.ledger.suggested[run].block
+        result = Result(
+            run,
+            *self.ledger.stock.resolve(settings),
+            value,
+            None if stderr is None else number("stderr", stderr, 0, LARGEST_RESULT),
+            bound,
+            None if block is None else _text("block", str(block)),
+            None if seconds is None else number("seconds", seconds, 0),
+            None if seed is None else whole("seed", seed, 0),
+        )
+        self._check(result)
+        return result
+
+    def known(self, result: Result) -> bool:
+        """Whether its run has, or once had, this very result."""
+        versions = [self.ledger.result_of(result.run), *self.ledger.superseded.get(result.run, [])]
+        return any(old and same(old, result) for old in versions)
+
+    def file(self, result: Result, key: str | None = None, note: str = "") -> None:
+        """Add a result, or a correction if its run has one."""
+        if (condition := condition_of(result.settings)) not in self.ledger.measurements:
+            self._new_conditions.add(condition)
+            if (
+                measured := len(self.ledger.measurements) + len(self._new_conditions)
+            ) > MAX_MEASURED_CONDITIONS:
+                raise InputError(
+                    f"That makes {measured:,} distinct measured conditions; the limit is {MAX_MEASURED_CONDITIONS:,}."
+                )
+        kind: Any = "corrected" if self.ledger.result_of(result.run) else "recorded"
+        self._append(Recorded(result.run, result.settings, *result[3:], key, _text("note", note), kind))  # type: ignore[call-arg]
+
+    def _append(self, event: Recorded | Closed) -> None:
+        if event.run in self._handled:
+            raise InputError(f"Run {event.run} is given twice.")
+        self._handled.add(event.run)
+        self._last_id = max(self._last_id, event.run)
+        self.events.append(event)
+
+    def _identify(self, which: Which, changes: Mapping[str, Any] | None) -> tuple[int, Settings]:
+        if isinstance(which, Run | numbers.Integral):
+            return (run := self.id_of(which)), self.planned(run, changes)  # type: ignore[arg-type]
+        settings = self._settings(which, changes)
+        # Settings recorded without their run still answer it, or it would stay pending for ever.
+        waiting = (
+            run for run in self.ledger.waiting.get(condition_of(settings), []) if run not in self._handled
+        )
+        return next(waiting, self._last_id + 1), settings
+
+    def _settings(self, given: Any, changes: Mapping[str, Any] | None) -> Settings:
+        for one in (given, {} if changes is None else changes):
+            if not isinstance(one, Mapping | pd.Series):
+                raise InputError(
+                    f"Record one run or one dict of settings at a time, not a {type(one).__name__}."
+                )
+        return self.ledger.stock.resolve({**given, **({} if changes is None else changes)})[0]
+
+
+def same(first: Result, second: Result) -> bool:
+    return (first.settings, first.value, first.bound) == (second.settings, second.value, second.bound)
+
+
+def written(result: Result | Recorded) -> str:
+    """A result as a person would type it."""
+    if isinstance(result.value, dict):
+        return ", ".join(f"{name}={value:.12g}" for name, value in result.value.items())
+    return result.value if isinstance(result.value, str) else f"{result.bound or ''}{result.value:.12g}"
+
+
+def _text(name: str, text: object) -> str:
+    if not isinstance(text, str) or len(text) > _LONGEST_TEXT:
+        raise InputError(f"{name} must be text of at most {_LONGEST_TEXT:,} characters.")
+    return text.encode(errors="replace").decode()

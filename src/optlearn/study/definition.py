@@ -1,0 +1,149 @@
+"""A study's arguments, checked, and what follows from them before any result."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.process import Knowledge
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import number, positive, whole
+from optlearn.policies import Policy
+from optlearn.policies.base import Objective
+from optlearn.spaces import Candidates, Range
+from optlearn.spaces.costs import Cost, Costs
+from optlearn.spaces.domain import Domain, Levels, listed_if_few
+from optlearn.spaces.selection import Constraints
+from optlearn.study.goal import Goal
+from optlearn.study.plates import Plate
+
+if TYPE_CHECKING:
+    from optlearn.study.models import Recipe
+
+_REFERENCE_POINTS = 1024
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The arguments that may be revised in mid-campaign."""
+
+    budget: int | None = None
+    funds: float | None = None
+    worth: float | None = None
+    tolerance: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, check in ("budget", whole), ("funds", positive), ("worth", positive):
+            if getattr(self, name) is not None:
+                check(name, getattr(self, name))
+        if self.tolerance is not None:
+            number("tolerance", self.tolerance, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """See `Study`. This is what a stored study keeps, by these names."""
+
+    candidates: pd.DataFrame | Levels
+    maximize: str | None = None
+    minimize: str | None = None
+    target: tuple[str, float] | None = None
+    noise: float | None = None
+    seed: int = 0
+    budget: int | None = None
+    knowledge: Knowledge | None = None
+    belief: "Belief | Recipe | str | None" = None
+    policy: Policy | None = None
+    objective: Objective = "final"
+    discount: float = 1.0
+    constraints: str | Sequence[str] = ()
+    exclude: Sequence[Mapping[str, Any]] = ()
+    cost: Cost | str | None = None
+    funds: float | None = None
+    worth: float | None = None
+    tolerance: float | None = None
+    plate: Plate | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.candidates, pd.DataFrame | Mapping) or not len(self.candidates.keys()):
+            raise InputError(
+                "candidates must be a DataFrame of factors, or a dict from each factor to its levels."
+            )
+        # A copy, and lists for any generators, since this is read again whenever it is stored.
+        own = (
+            self.candidates.copy()
+            if isinstance(self.candidates, pd.DataFrame)
+            else listed_if_few(self.candidates)
+        )
+        object.__setattr__(self, "candidates", own)
+        whole("seed", self.seed, 0)
+        for outcome in self.goal.outcomes:
+            if outcome in self.candidates:
+                raise InputError(
+                    f"The outcome {outcome!r} is also a column of candidates, which must hold only factors. "
+                    "Drop it there, and pass the results to study.record_many()."
+                )
+        for name, kind, example in (
+            ("policy", Policy, "a policy such as ol.policies.Thompson()"),
+            ("plate", Plate, "a plate such as ol.Plate(96)"),
+            ("knowledge", Knowledge, "an ol.Knowledge"),
+        ):
+            if not isinstance(getattr(self, name), kind | None):
+                raise InputError(f"{name} must be {example}, not {getattr(self, name)!r}.")
+        if self.funds is not None and self.cost is None:
+            raise InputError("funds limits the total cost, so give each experiment's cost too.")
+        if not self.rules.allow(self.listed).any():
+            raise InputError("The constraints and exclusions leave no candidate.")
+        if self.plate:
+            self.plate.check(self.listed)
+
+    @functools.cached_property
+    def goal(self) -> Goal:
+        return Goal.from_arguments(self.maximize, self.minimize, self.target)
+
+    @functools.cached_property
+    def domain(self) -> Domain | None:
+        """The factors, if some are ranges."""
+        if isinstance(self.candidates, Mapping) and any(
+            isinstance(one, Range) for one in self.candidates.values()
+        ):
+            return Domain(self.candidates, self.constraints, self.exclude)
+        return None
+
+    @functools.cached_property
+    def listed(self) -> Candidates:
+        """The candidates at the start; among ranges, a fixed sample of them."""
+        if self.domain:
+            return self.sample(self.domain)
+        if not isinstance(self.cost, str):
+            return Candidates(self.candidates)  # type: ignore[arg-type]
+        if not isinstance(self.candidates, pd.DataFrame) or self.cost not in self.candidates:
+            raise InputError(f"cost names the column {self.cost!r}, which the table of candidates lacks.")
+        return Candidates(self.candidates.drop(columns=self.cost))
+
+    def sample(self, domain: Domain) -> Candidates:
+        return domain.candidates(domain.draw(_REFERENCE_POINTS, np.random.default_rng([self.seed, 1])))
+
+    @functools.cached_property
+    def rules(self) -> Constraints:
+        return Constraints(self.constraints, self.exclude, self.listed)
+
+    @functools.cached_property
+    def costs(self) -> Costs | None:
+        if isinstance(self.cost, str) and isinstance(self.candidates, pd.DataFrame):
+            return Costs.of(self.candidates[self.cost], self.listed)
+        return None if self.cost is None else Costs.of(self.cost, self.listed)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.budget, self.funds, self.worth, self.tolerance)
+
+    def arguments(self) -> dict[str, Any]:
+        """Those that were given."""
+        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {name: value for name, value in given.items() if value is not None}

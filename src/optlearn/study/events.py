@@ -1,0 +1,83 @@
+"""Everything that can happen in a study. Stored logs hold these, so a field may be added but never changed."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from optlearn.spaces import Settings
+from optlearn.study.records import Bound, Run, Value
+
+Fate = Literal["cancelled", "lost", "infeasible", "retracted"]
+Availability = Literal["active", "paused", "retired"]
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    runs: list[Run]
+    kind: Literal["asked"] = "asked"
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    """A run's result, or a correction that replaces it. A run that nobody suggested starts here."""
+
+    run: int
+    settings: Settings
+    value: Value
+    stderr: float | None = None
+    bound: Bound | None = None
+    block: str | None = None
+    seconds: float | None = None
+    seed: int | None = None
+    key: str | None = None
+    note: str = ""
+    kind: Literal["recorded", "corrected"] = "recorded"
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    """A run ends without a result, or loses the one that it had."""
+
+    run: int
+    settings: Settings
+    fate: Fate
+    seed: int | None = None
+    note: str = ""
+    kind: Literal["closed"] = "closed"
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """Follows results that arrived together. `unnumbered` lists the runs of the file's rows that had no id."""
+
+    source: str
+    unnumbered: list[int]
+    kind: Literal["imported"] = "imported"
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    """More `levels` of some factors, to combine with the others', or more `rows` of candidates."""
+
+    levels: dict[str, list[Any]]
+    rows: list[Settings]
+    cost: Any = None  # as the codec writes it
+    kind: Literal["added"] = "added"
+
+
+@dataclass(frozen=True, slots=True)
+class Marked:
+    where: dict[str, list[Any]]
+    availability: Availability
+    note: str = ""
+    kind: Literal["marked"] = "marked"
+
+
+@dataclass(frozen=True, slots=True)
+class Revised:
+    """New values for some of the study's `Terms`."""
+
+    terms: dict[str, int | float | None]
+    kind: Literal["revised"] = "revised"
+
+
+Event = Asked | Recorded | Closed | Imported | Added | Marked | Revised

@@ -1,0 +1,111 @@
+"""A study's log as tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optlearn.errors import InputError, did_you_mean
+from optlearn.spaces import Candidates
+from optlearn.storage.journal import Entry
+from optlearn.study.clerk import written
+from optlearn.study.events import Added, Asked, Closed, Event, Imported, Marked, Recorded, Revised
+from optlearn.study.ledger import Ledger
+from optlearn.study.reasons import written_settings
+from optlearn.study.records import Result
+
+_DETAILS = {"stderr": float, "bound": object, "block": object}
+
+
+def results_frame(ledger: Ledger, results: Sequence[Result]) -> pd.DataFrame:
+    """Details that no result has get no column."""
+    goal = ledger.definition.goal
+    table = pd.DataFrame(
+        [result.settings for result in results], columns=ledger.stock.candidates.table.columns
+    )
+    for name in goal.outcomes:
+        values = [r.value.get(name) if isinstance(r.value, dict) else r.value for r in results]
+        table[name] = np.array(values, dtype=float if goal.numeric else object)
+    for detail, kind in _DETAILS.items():
+        column = [getattr(result, detail) for result in results]
+        if any(given is not None for given in column):
+            table[f"{goal.outcomes[0]}_{detail}"] = np.array(column, dtype=kind)
+    return table
+
+
+def rows_of(
+    ledger: Ledger, table: pd.DataFrame, stderr: str | None, block: str | None
+) -> Iterator[tuple[Any, ...]]:
+    """The inverse of `results_frame`: the label, settings, value and details of each row that has an outcome."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"The results must be a DataFrame, not a {type(table).__name__}.")
+    outcomes = list(ledger.definition.goal.outcomes)
+    columns = {detail: name for detail in _DETAILS if (name := f"{outcomes[0]}_{detail}") in table.columns}
+    columns |= {detail: name for detail, name in (("stderr", stderr), ("block", block)) if name}
+    for name in [*ledger.stock.names, *outcomes, *columns.values()]:
+        if name not in table.columns:
+            raise InputError(f"The table has no column {name!r}. {did_you_mean(name, table.columns)}")
+    table = table[table[outcomes].notna().any(axis=1)]
+    parts = (table[names].to_dict("records") for names in (ledger.stock.names, outcomes))
+    extras = [
+        table[name].astype(object).where(table[name].notna(), None).tolist() for name in columns.values()
+    ]
+    for label, settings, values, *given in zip(table.index, *parts, *extras, strict=True):
+        details = dict(zip(columns, given, strict=True))
+        value = (
+            values[outcomes[0]] if len(outcomes) == 1 else {n: v for n, v in values.items() if pd.notna(v)}
+        )
+        yield label, settings, f"{bound}{value}" if (bound := details.pop("bound", None)) else value, details
+
+
+def beside(candidates: Candidates, estimates: pd.DataFrame) -> pd.DataFrame:
+    """The candidates' rows as given, each with the estimates of its distinct candidate."""
+    table = candidates.table.rename(columns={name: f"{name} (factor)" for name in estimates})
+    return pd.concat([table, estimates.iloc[candidates.of_row].set_axis(table.index)], axis=1)
+
+
+def runs_frame(ledger: Ledger) -> pd.DataFrame:
+    ids = pd.RangeIndex(1, len(ledger.settings) + 1, name="run")
+    measured = results_frame(ledger, ledger.results).drop(columns=ledger.stock.names)
+    own = pd.DataFrame({"state": [ledger.state_of(run) for run in ids]}, index=ids)
+    for name, column in ("block", "plate"), ("well", "well"):
+        if ledger.plates:
+            own[column] = pd.Series({run.id: getattr(run, name) for run in ledger.suggested.values()})
+    table = pd.DataFrame(ledger.settings, index=ids, columns=ledger.stock.candidates.table.columns)
+    table = table.join(measured.set_axis(pd.Index([result.run for result in ledger.results], dtype=int)))
+    return table.join(own, rsuffix=" of run").rename_axis("run")
+
+
+def history_frame(entries: Sequence[Entry[Event]]) -> pd.DataFrame:
+    rows = [(time, *row) for time, event in entries for row in _described(event)]
+    table = pd.DataFrame(rows, columns=["time", "event", "run", "settings", "result", "note"])
+    return table.assign(
+        time=pd.to_datetime(table.time, utc=True, errors="coerce"), run=table.run.astype("Int64")
+    )
+
+
+def _described(event: Event) -> list[tuple[str, int | None, str, str, str]]:
+    match event:
+        case Asked():
+            return [
+                ("suggested", run.id, written_settings(run.settings), "", run.reason) for run in event.runs
+            ]
+        case Recorded():
+            return [(event.kind, event.run, written_settings(event.settings), written(event), event.note)]
+        case Closed():
+            return [(event.fate, event.run, written_settings(event.settings), "", event.note)]
+        case Imported():
+            return [("imported", None, "", "", event.source)]
+        case Added():
+            return [("added", None, _levels(event.levels) or f"{len(event.rows):,} candidate(s)", "", "")]
+        case Marked():
+            return [
+                (event.availability.replace("active", "resumed"), None, _levels(event.where), "", event.note)
+            ]
+        case Revised():
+            return [("revised", None, "", "", written_settings(event.terms))]
+
+
+def _levels(levels: dict[str, list[Any]]) -> str:
+    return ", ".join(f"{name}={' or '.join(map(str, values))}" for name, values in levels.items())

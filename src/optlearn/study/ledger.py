@@ -1,0 +1,179 @@
+"""The state of a study: its log, folded."""
+
+import collections
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import positive
+from optlearn.spaces import Settings
+from optlearn.spaces.costs import Costs
+from optlearn.spaces.selection import selection
+from optlearn.study.codec import decode
+from optlearn.study.definition import Definition, Terms
+from optlearn.study.events import Added, Asked, Closed, Event, Imported, Marked, Recorded, Revised
+from optlearn.study.records import Result, Run
+from optlearn.study.stock import Stock
+
+Condition = tuple[Any, ...]  # the values of some settings, in the factors' order
+
+
+class Ledger:
+    """Runs are numbered from 1, whether they were suggested or not.
+
+    `revision` changes whenever the results or the candidates do anything but grow by new results.
+    """
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition, self.terms, self.stock = definition, definition.terms, Stock.of(definition)
+        self.settings: list[Settings] = []  # of every run, as last stated
+        self.suggested: dict[int, Run] = {}
+        self.pending: dict[int, Run] = {}
+        self.waiting = collections.defaultdict[Condition, list[int]](list)  # the pending runs, by condition
+        self.closed: dict[int, Closed] = {}
+        self.results: list[Result] = []
+        self.superseded = collections.defaultdict[int, list[Result]](list)
+        self.measurements = collections.Counter[Condition]()
+        self.marks: list[Marked] = []
+        self.imports: list[Imported] = []
+        self.keys: dict[str, int] = {}
+        self.plates: dict[str, list[Run]] = {}
+        self.last_batch, self.asked_at, self.together_at, self.revision = 1, -1, 0, 0
+        self._places: dict[int, int] | None = {}
+
+    def result_of(self, run: int) -> Result | None:
+        place = self._place(run)
+        return None if place is None else self.results[place]
+
+    def state_of(self, run: int) -> str:
+        """Pending, done, or the way in which it was closed."""
+        return "pending" if run in self.pending else self.closed[run].fate if run in self.closed else "done"
+
+    @property
+    def infeasible(self) -> list[Settings]:
+        return [one.settings for one in self.closed.values() if one.fate == "infeasible"]
+
+    def cost_of(self, runs: Iterable[Settings]) -> float:
+        """Their number, if the study has no costs."""
+        costs = self.stock.costs
+        return sum(costs.one(*self.stock.resolve(settings)) if costs else 1.0 for settings in runs)
+
+    def spent(self) -> float:
+        """The cost of every run that was made or is under way."""
+        failed = (one.settings for one in self.closed.values() if one.fate in ("lost", "infeasible"))
+        measured = sum(n * self.cost_of([self.stock.named(one)]) for one, n in self.measurements.items())
+        return measured + self.cost_of([*failed, *(run.settings for run in self.pending.values())])
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Recorded():
+                self._record(event)
+            case Asked():
+                self._ask(event.runs)
+            case Closed():
+                self._end(event.run, event.settings)
+                self._withdraw(event.run)
+                self.closed[event.run] = dataclasses.replace(event, settings=self.settings[event.run - 1])
+            case Imported():
+                if not all(1 <= run <= len(self.settings) for run in event.unnumbered):
+                    raise InputError("It lists a run that does not exist.")
+                self.together_at = len(self.results)
+                self.imports += [event] * bool(event.unnumbered)
+            case Added():
+                self.stock = self.stock.extended(event.levels, event.rows, decode(event.cost))
+                self.results = [r._replace(candidate=self.stock.resolve(r.settings)[1]) for r in self.results]
+                self._revise()
+            case Marked():
+                selection(event.where, self.stock.candidates)
+                self.marks.append(event)
+            case Revised():
+                self.terms, self.stock = self.revised(event.terms)
+
+    def revised(self, changes: Mapping[str, Any]) -> tuple[Terms, Stock]:
+        """The terms and the stock after these changes, which are not yet made."""
+        changes, stock = dict(changes), self.stock
+        if "cost" in changes:
+            if stock.costs and not stock.costs.flat:
+                raise InputError(
+                    "The runs of this study differ in cost, so one cost cannot be given for all."
+                )
+            stock = dataclasses.replace(stock, costs=Costs(positive("cost", changes.pop("cost"))))
+        for name in changes.keys() - vars(self.terms).keys():
+            raise InputError(f"{name!r} cannot be revised. Choose from cost, {', '.join(vars(self.terms))}.")
+        if changes.get("funds") is not None and stock.costs is None:
+            raise InputError("funds limits the total cost, so give each experiment's cost too.")
+        return dataclasses.replace(self.terms, **changes), stock
+
+    def _ask(self, runs: list[Run]) -> None:
+        for run in runs:
+            if run.id != len(self.settings) + 1:
+                raise InputError(f"Run {run.id} is out of order.")
+            self.settings.append(settings := self.stock.resolve(run.settings)[0])
+            self.suggested[run.id] = self.pending[run.id] = dataclasses.replace(run, settings=settings)
+            self.waiting[condition_of(settings)].append(run.id)
+            if run.block and run.well:
+                if not self.definition.plate or run.well not in self.definition.plate.names:
+                    raise InputError(f"The study's plates have no well {run.well!r}.")
+                self.plates.setdefault(run.block, []).append(run)
+        self.asked_at, self.last_batch = len(self.results), max(len(runs), 1)
+
+    def _record(self, event: Recorded) -> None:
+        value = self.definition.goal.read(event.value)[0]
+        settings, candidate = self._end(event.run, event.settings)
+        result = Result(
+            event.run,
+            settings,
+            candidate,
+            value,
+            event.stderr,
+            event.bound,
+            event.block,
+            event.seconds,
+            event.seed,
+        )
+        self.closed.pop(event.run, None)
+        self.measurements[condition_of(settings)] += 1
+        if event.key is not None:
+            self.keys[event.key] = event.run
+        if (place := self._place(event.run)) is None:
+            self._places[event.run] = len(self.results)  # type: ignore[index]
+            self.results.append(result)
+        else:
+            self._supersede(self.results[place])
+            self.results[place] = result
+            self._revise()
+
+    def _end(self, run: int, given: Settings) -> tuple[Settings, int]:
+        """Stop waiting for a run, or number a new one."""
+        settings, candidate = self.stock.resolve(given)
+        if not 1 <= run <= len(self.settings) + 1:
+            raise InputError(f"Run {run} is out of order.")
+        self.settings[run - 1 : run] = [settings]
+        if planned := self.pending.pop(run, None):
+            self.waiting[condition_of(planned.settings)].remove(run)
+        return settings, candidate
+
+    def _withdraw(self, run: int) -> None:
+        if (place := self._place(run)) is not None:
+            self._supersede(self.results.pop(place))
+            self._places = None
+            self._revise()
+
+    def _supersede(self, result: Result) -> None:
+        self.superseded[result.run].append(result)
+        self.measurements[condition := condition_of(result.settings)] -= 1
+        if not self.measurements[condition]:
+            del self.measurements[condition]
+
+    def _revise(self) -> None:
+        self.revision, self.asked_at, self.together_at = self.revision + 1, -1, len(self.results)
+
+    def _place(self, run: int) -> int | None:
+        if self._places is None:
+            self._places = {result.run: place for place, result in enumerate(self.results)}
+        return self._places.get(run)
+
+
+def condition_of(settings: Settings) -> Condition:
+    return tuple(settings.values())

@@ -1,0 +1,72 @@
+"""Which experiments may be run, which candidates may be chosen in the end, and at what cost."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from optlearn.beliefs.process import GaussianProcess, Knowledge
+from optlearn.numerics.arrays import Bools, Floats
+from optlearn.spaces import Candidates
+from optlearn.spaces.selection import matching
+from optlearn.study.ledger import Ledger, condition_of
+
+# Before any failure, nine runs in ten are expected to be feasible.
+_FEASIBILITY = Knowledge(guess=0.9, spread=0.3)
+
+
+@dataclass(frozen=True)
+class Menu:
+    """`feasible` is each candidate's chance of giving a result at all. `costs` is 1 where none were given."""
+
+    runnable: Bools
+    choosable: Bools
+    costs: Floats
+    feasible: Floats
+
+    @classmethod
+    def of(cls, ledger: Ledger, candidates: Candidates, feasibility: GaussianProcess | None) -> Self:
+        """`feasibility` is the belief from `feasibility_in`, about these candidates."""
+        runnable = ledger.definition.rules.allow(candidates)
+        allowed, choosable = runnable.copy(), runnable.copy()
+        for mark in ledger.marks:
+            marked = matching(mark.where, candidates) & allowed
+            runnable[marked], choosable[marked] = (
+                mark.availability == "active",
+                mark.availability != "retired",
+            )
+        feasible = np.ones(len(candidates))
+        if feasibility is not None:
+            feasible = np.maximum(
+                ndtr((feasibility.mean - 0.5) / np.hypot(feasibility.sd, feasibility.noise_sd())), 1e-6
+            )
+            for condition in ledger.measurements:
+                if (x := candidates.find(ledger.stock.named(condition))) >= 0:
+                    feasible[x] = 1.0
+            for x in map(candidates.find, ledger.infeasible):
+                if x >= 0:
+                    runnable[x] = choosable[x] = False
+            # Nobody wants to be told that the best choice is one that probably cannot be made.
+            choosable &= feasible >= min(0.5, feasible[choosable].max(initial=0))
+        costs = (
+            np.ones(len(candidates)) if ledger.stock.costs is None else ledger.stock.costs.each(candidates)
+        )
+        return cls(runnable, choosable, costs, feasible)
+
+    def appeal(self, funds: float) -> Floats:
+        """What a run's gain is multiplied by: its chance of a result per cost, or 0 if it cannot be run."""
+        return np.where(self.runnable & (self.costs <= funds * (1 + 1e-9)), self.feasible / self.costs, 0.0)
+
+
+def feasibility_in(ledger: Ledger) -> GaussianProcess | None:
+    """The default belief, fitted to 1 for each measured condition and 0 for each infeasible one, if there is one.
+
+    It learns which factors the failures depend on, so one bad temperature warns against that temperature.
+    """
+    if not (failed := ledger.infeasible):
+        return None
+    outcomes = dict.fromkeys(ledger.measurements, 1.0) | dict.fromkeys(map(condition_of, failed), 0.0)
+    prior = GaussianProcess(ledger.stock.candidates, seed=ledger.definition.seed, knowledge=_FEASIBILITY)
+    readings = [prior.inputs.reading(ledger.stock.named(one), value) for one, value in outcomes.items()]
+    return prior.given(readings, len(readings))

@@ -1,0 +1,81 @@
+"""What every model of a study's results offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence, Set
+from typing import ClassVar, NamedTuple
+
+from optlearn.beliefs import Belief
+from optlearn.errors import InputError
+from optlearn.study.advice import Advisor
+from optlearn.study.records import Result
+from optlearn.study.stock import Stock
+
+
+class Observed(NamedTuple):
+    """A study's results, of which those at the `excluded` positions are absurd.
+
+    The last suggestion came after `asked_at` of them, and the last import ended at `together_at`.
+    """
+
+    results: Sequence[Result]
+    excluded: Set[int]
+    asked_at: int
+    together_at: int
+
+    @property
+    def usable(self) -> list[Result]:
+        return [result for index, result in enumerate(self.results) if index not in self.excluded]
+
+    @property
+    def follows_a_suggestion(self) -> bool:
+        """Whether the last result is the first since a suggestion, and counts."""
+        return (
+            self.asked_at >= 0
+            and len(self.results) == self.asked_at + 1
+            and self.asked_at not in self.excluded
+        )
+
+
+class Model(ABC):
+    """A belief as a function of the results, negated if they are minimised.
+
+    A model may cache, since its results only grow: after a correction or new candidates it is built afresh.
+    """
+
+    advisor: ClassVar[type[Advisor]] = Advisor
+
+    def __init__(self, stock: Stock) -> None:
+        self.stock, self.sign = stock, stock.definition.goal.sign
+
+    @abstractmethod
+    def belief(self, observed: Observed) -> Belief:
+        """It must depend on nothing but `observed` and the stock, so that a reopened study agrees."""
+
+    def check(self, result: Result) -> None:
+        """Refuse a result that the belief cannot take, before it enters the log."""
+        if result.candidate < 0:
+            raise InputError(
+                f"No candidate has the settings {result.settings}; only the default belief takes others."
+            )
+        if result.stderr is not None:
+            raise InputError("Only the default belief takes a stderr.")
+
+    def notes(self, observed: Observed) -> list[str]:
+        """Sentences that the user should read beside any advice, such as that the model does not fit."""
+        return []
+
+    def refuse(self, *arguments: str) -> None:
+        """Refuse ranges, and any of these arguments of the study, which this model has no use for."""
+        given = [name for name in arguments if getattr(self.stock.definition, name) is not None]
+        if given or self.stock.domain:
+            raise InputError(
+                f"Only the default belief takes {' and '.join(given) or 'a Range without a coarse step'}; "
+                "leave that out when giving another."
+            )
+
+
+class Recipe(ABC):
+    """How to build a model for a study's candidates. A frozen dataclass, so that it can be stored."""
+
+    @abstractmethod
+    def model(self, stock: Stock) -> Model: ...

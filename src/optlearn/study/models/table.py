@@ -1,0 +1,69 @@
+"""The default model."""
+
+import math
+from collections.abc import Set
+
+from optlearn.beliefs.process import GaussianProcess, Reading
+from optlearn.beliefs.process.belief import refit_position
+from optlearn.study.models.base import Model, Observed
+from optlearn.study.records import Result
+from optlearn.study.stock import Stock
+
+
+class TableModel(Model):
+    """A Gaussian process that is refitted at positions set by the log alone.
+
+    The first result after a suggestion is not one of them, unless it is a shock: it moves the estimates exactly
+    as the suggestion's reason promised. The next suggestion or result then refits.
+    """
+
+    def __init__(self, stock: Stock) -> None:
+        super().__init__(stock)
+        definition = stock.definition
+        self._prior = self._latest = GaussianProcess(
+            stock.candidates, definition.noise, definition.seed, stock.knowledge, self.sign
+        )
+        self._readings: list[Reading] = []
+        self._blocks: dict[str | None, int] = {None: 0}
+        self._floor = 0.0
+        self._basis: tuple[int, int, Set[int]] = 0, 0, set()
+        self._promised = 0, self._prior
+
+    def check(self, result: Result) -> None:
+        """Any result will do."""
+
+    def belief(self, observed: Observed) -> GaussianProcess:
+        count = len(observed.results)
+        self._readings += map(self._reading, observed.results[len(self._readings) :])
+        if count > observed.together_at and observed.follows_a_suggestion and self._readings[-1].plain:
+            if self._promised[0] != count:
+                before, reading = self._fitted(count - 1, observed), self._readings[-1]
+                keeps = before.expects(reading)
+                self._promised = count, before.holding(reading) if keeps else self._fitted(count, observed)
+            return self._promised[1]
+        return self._fitted(count, observed)
+
+    def _reading(self, result: Result) -> Reading:
+        value, block = self.sign * result.number, self._blocks.setdefault(result.block, len(self._blocks))
+        if result.candidate >= 0:
+            reading = Reading(result.candidate, value, result.stderr, block=block)
+        else:
+            reading = self._prior.inputs.reading(result.settings, value, result.stderr)._replace(block=block)
+        if result.number < 0 or (result.bound == "<" and result.number == 0):
+            self._floor = -math.inf
+        if result.bound is None:
+            return reading
+        # An outcome that has never been negative, such as a yield, is taken to stop at 0.
+        low, high = sorted([value, self.sign * (self._floor if result.bound == "<" else math.inf)])
+        return reading._replace(
+            value=(low + high) / 2 if high - low < math.inf else value, interval=(low, high)
+        )
+
+    def _fitted(self, count: int, observed: Observed) -> GaussianProcess:
+        if self._basis != (basis := (count, observed.together_at, observed.excluded)):
+            usable = [r for index, r in enumerate(self._readings[:count]) if index not in observed.excluded]
+            fitted = max(min(observed.together_at, len(usable)), refit_position(len(usable)))
+            grown = observed.excluded == self._basis[2] and count >= self._basis[0]
+            start = self._latest if grown else self._prior
+            self._latest, self._basis = start.given(usable[len(start.readings) :], fitted), basis
+        return self._latest

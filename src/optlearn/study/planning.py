@@ -1,0 +1,178 @@
+"""The next batch: within the funds, and as a plate if the study has them."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from optlearn.errors import MAX_BATCH, InputError
+from optlearn.numerics.arrays import whole
+from optlearn.spaces.selection import Selection, matching
+from optlearn.study import codec
+from optlearn.study.advice import Advisor
+from optlearn.study.analysis import Analysis
+from optlearn.study.events import Added, Asked, Event
+from optlearn.study.ledger import Ledger
+from optlearn.study.plates import Plate
+from optlearn.study.records import Run
+
+_MOST_RUNS_PER_CANDIDATE = 16
+# The levels that a plate shares are chosen by trying the likeliest few, each with a short batch.
+_SHARED_TRIED, _TRIAL_RUNS = 4, 8
+
+
+class Proposal(NamedTuple):
+    """Runs without ids, chosen when the study had `seen` runs and `changes` to what may be run."""
+
+    runs: list[Run]
+    seen: int
+    changes: object
+
+    @classmethod
+    def at(cls, ledger: Ledger, runs: list[Run]) -> "Proposal":
+        return cls(runs, len(ledger.settings), _changes(ledger))
+
+    def asked(self, ledger: Ledger) -> Asked:
+        plate, numbered = f"plate {len(ledger.plates) + 1}", enumerate(self.runs, len(ledger.settings) + 1)
+        return Asked([dataclasses.replace(run, id=n, block=run.well and plate) for n, run in numbered])
+
+    def events(self, ledger: Ledger, insist: bool) -> list[Event]:
+        """Nothing, if what others have done since calls for a new proposal. Repeating their runs may not."""
+        theirs = ledger.settings[self.seen :]
+        repeated = any(run.settings in theirs for run in self.runs)
+        unaffordable = theirs and ledger.cost_of(run.settings for run in self.runs) > funds_left(ledger) * (
+            1 + 1e-9
+        )
+        return (
+            []
+            if _changes(ledger) != self.changes or unaffordable or (repeated and not insist)
+            else [self.asked(ledger)]
+        )
+
+
+def _changes(ledger: Ledger) -> object:
+    return len(ledger.marks), len(ledger.infeasible), ledger.terms
+
+
+def propose(analysis: Analysis, count: int | None, where: Selection) -> Proposal:
+    ledger = analysis.ledger
+    if not (runs := next_batch(analysis, checked_count(ledger, count), where)):
+        if analysis.advisor(where=where).menu.runnable.any():
+            raise InputError(
+                f"The funds that are left, {funds_left(ledger):,.6g}, pay for no run. Revise them to go on."
+            )
+        raise InputError(
+            f"Every candidate{' with those levels' * bool(where)} is paused, retired, infeasible or excluded."
+        )
+    return Proposal.at(ledger, runs)
+
+
+def reserve(analysis: Analysis, settings: Mapping[str, Any]) -> Proposal:
+    own = analysis.ledger.stock.resolve(settings)[0]
+    advisor = analysis.advisor(also=[own])
+    if (x := advisor.candidates.locate(own)) < 0:
+        raise InputError(f"No candidate has the settings {dict(settings)}.")
+    return Proposal.at(analysis.ledger, [advisor.run(x, 0.0, "Chosen by you.", set())])
+
+
+def likely_next(analysis: Analysis, count: int | None) -> list[Run]:
+    """The batch that would be suggested: by default of the last one's size, and within the budget."""
+    ledger = analysis.ledger
+    if count is None and not ledger.definition.plate:
+        room = (ledger.terms.budget or math.inf) - len(ledger.results) - len(ledger.pending)
+        count = int(max(min(ledger.last_batch, room), 1))
+    return next_batch(analysis, checked_count(ledger, count), {}, asking=False)
+
+
+def addition(ledger: Ledger, candidates: pd.DataFrame | Mapping[str, Any], cost: Any, stored: bool) -> Added:
+    """Levels stay as they are in memory, but a stored study can take only numbers and text."""
+    plain = codec.level if stored else lambda level: level.item() if isinstance(level, np.generic) else level
+    if isinstance(candidates, Mapping) and candidates:
+        listed = {
+            n: one if isinstance(one, list | tuple | range | np.ndarray) else [one]
+            for n, one in candidates.items()
+        }
+        return Added(
+            {name: list(map(plain, levels)) for name, levels in listed.items()}, [], codec.encode(cost)
+        )
+    if not isinstance(candidates, pd.DataFrame) or candidates.empty:
+        raise InputError("Add a DataFrame of new candidates, or a dict from a factor to its new levels.")
+    if isinstance(column := ledger.definition.cost, str) and column in candidates:
+        candidates, cost = candidates.drop(columns=column), candidates[column].to_numpy()
+    rows = [{name: plain(level) for name, level in row.items()} for row in candidates.to_dict("records")]
+    return Added({}, rows, codec.encode(cost))  # type: ignore[arg-type]
+
+
+def funds_left(ledger: Ledger) -> float:
+    return math.inf if ledger.terms.funds is None else ledger.terms.funds - ledger.spent()
+
+
+def generator_for(ledger: Ledger) -> np.random.Generator:
+    """Randomness that depends on the log alone."""
+    return np.random.default_rng([ledger.definition.seed, len(ledger.settings), len(ledger.results)])
+
+
+def checked_count(ledger: Ledger, count: int | None) -> int:
+    plate, size = ledger.definition.plate, len(ledger.stock.candidates)
+    if plate:
+        count = len(plate.usable) if count is None else count
+        return whole("The number of wells", count, plate.controls + 1, len(plate.usable))
+    count = whole("The number of suggestions", 1 if count is None else count, 1, MAX_BATCH)
+    if count > (most := _MOST_RUNS_PER_CANDIDATE * size):
+        raise InputError(
+            f"{count:,} suggestions would mostly repeat the {size:,} candidate(s). "
+            f"Ask for at most {most:,}, or add candidates."
+        )
+    return count
+
+
+def next_batch(analysis: Analysis, count: int, where: Selection, asking: bool = True) -> list[Run]:
+    """Runs without ids. There are fewer than `count` if no more can be run or afforded."""
+    ledger = analysis.ledger
+    rng, funds, plate = generator_for(ledger), funds_left(ledger), ledger.definition.plate
+    if plate is None:
+        return analysis.advisor(asking, where, count).suggest(count, funds, rng)
+    if plate.shared:
+        where = where | _shared_levels(analysis.advisor(asking, where, 1), plate, funds, rng)
+    shared = {name: where[name][0] for name in plate.shared if name in where}
+    advisor, controls = analysis.advisor(asking, where, count), []
+    if plate.controls and advisor.menu.appeal(funds).any():
+        given = None if plate.control is None else ledger.stock.resolve({**plate.control, **shared})[0]
+        advisor = analysis.advisor(asking, where, count, [given]) if given else advisor
+        if (x := advisor.candidates.locate(given) if given else _control(advisor, funds, rng)) < 0:
+            raise InputError(
+                f"The control {given} is not a candidate. Add it, and retire it if it is only a control."
+            )
+        affordable = int(min(plate.controls, funds / advisor.menu.costs[x]))
+        controls = [
+            advisor.run(x, 0.0, "A control, which ties this plate to the others.", set())
+        ] * affordable
+        funds -= affordable * advisor.menu.costs[x]
+        advisor = dataclasses.replace(advisor, pending=[*advisor.pending, *[x] * affordable])
+    runs = advisor.suggest(count - len(controls), funds, rng)
+    return plate.laid_out([*controls, *runs], rng) if runs else []
+
+
+def _shared_levels(advisor: Advisor, plate: Plate, funds: float, rng: np.random.Generator) -> Selection:
+    """Each trial is of the levels that the best remaining run has."""
+    worth, untried = {}, advisor
+    for trial in range(1 if advisor.blank else _SHARED_TRIED):
+        if not (first := untried.suggest(1, funds, rng)):
+            break
+        levels = {name: [first[0].settings[name]] for name in plate.shared}
+        alike = matching(levels, advisor.candidates)
+        runs = advisor.only(alike).suggest(_TRIAL_RUNS, funds, rng)
+        cost = advisor.ledger.cost_of(run.settings for run in runs)
+        worth[float(np.nansum([run.value for run in runs]) / cost), -trial] = levels
+        untried = untried.only(~alike)
+    return worth[max(worth)] if worth else {}
+
+
+def _control(advisor: Advisor, funds: float, rng: np.random.Generator) -> int:
+    """The best measured candidate that can go on this plate, or else its first run."""
+    if measured := [x for x in advisor.measurements if advisor.menu.runnable[x]]:
+        return max(measured, key=np.asarray(advisor.valued.mean).__getitem__)
+    return advisor.candidates.locate(advisor.suggest(1, funds, rng)[0].settings)

@@ -1,0 +1,237 @@
+"""Workbooks of runs to fill in, and reading them, or any sheet of results, back."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from optlearn.errors import InputError
+from optlearn.spaces import Factor, Settings
+from optlearn.study.events import Fate
+from optlearn.study.ledger import Ledger
+from optlearn.study.records import Run
+from optlearn.study.typed import fate_in, level_reader
+from optlearn.tables import Book, Sheet
+from optlearn.tables.columns import Column
+from optlearn.tables.layout import Layout, decimal_mark, find_header, locate
+from optlearn.tables.names import find_column, fold, matches
+from optlearn.tables.outcomes import without_bounds
+from optlearn.tables.pages import Page
+from optlearn.tables.wells import grid_columns
+
+RUN, WELL, BLOCK, NOTE, REASON, STUDY = (
+    f"optlearn_{role}" for role in ("run", "well", "block", "note", "reason", "study")
+)
+_GRID_SHEET = "results of "
+
+
+class Row(NamedTuple):
+    """What one row or well reports: a `value`, a `fate`, or nothing yet. `place` names it in messages."""
+
+    place: str
+    run: int | None
+    settings: Settings
+    value: Any = None
+    fate: Fate | None = None
+    stderr: float | None = None
+    block: str | None = None
+    note: str = ""
+
+
+def pages_for(ledger: Ledger, token: str, runs: Sequence[Run]) -> dict[str, Page]:
+    """A row per run; and for each plate, a map to print and an empty grid to paste its results into."""
+    outcomes, plate = ledger.definition.goal.outcomes, ledger.definition.plate
+    wells = [WELL] if plate else []
+    rows: list[list[Any]] = [[RUN, *wells, *ledger.stock.names, *outcomes, BLOCK, NOTE, REASON, STUDY]]
+    for run in runs:
+        blanks = [None] * len(outcomes)
+        rows.append(
+            [
+                run.id,
+                *[run.well] * len(wells),
+                *run.settings.values(),
+                *blanks,
+                run.block,
+                None,
+                run.reason,
+                token,
+            ]
+        )
+    pages = {"runs": Page(rows)}
+    for name in dict.fromkeys(run.block for run in runs if run.block and plate):
+        pages[f"map of {name}"] = Page(plate_map(ledger, name), grid=True)
+        if plate and len(outcomes) == 1:
+            pages[_GRID_SHEET + name] = Page(plate.grid({}), grid=True)
+    return pages
+
+
+def plate_map(ledger: Ledger, name: str) -> list[list[str]]:
+    """Each well's run and the levels that differ between wells; then what they share."""
+    runs, plate = ledger.plates[name], ledger.definition.plate
+    assert plate
+    shared = {n: level for n, level in runs[0].settings.items() if all(r.settings[n] == level for r in runs)}
+    contents = {
+        str(run.well): "\n".join(
+            [f"#{run.id}", *(str(level) for n, level in run.settings.items() if n not in shared)]
+        )
+        for run in runs
+    }
+    varied = ", ".join(["run", *(n for n in ledger.stock.names if n not in shared)])
+    legend = [name, f"wells: {varied}", *(f"all: {n}={level}" for n, level in shared.items())]
+    return [*plate.grid(contents), [], ["", *legend]]
+
+
+def plate_named(ledger: Ledger, name: str | int | None) -> str:
+    """A plate by its name or number; by default the only one that awaits results."""
+    waiting = [one for one, runs in ledger.plates.items() if any(run.id in ledger.pending for run in runs)]
+    if name is None and len(choices := waiting or list(ledger.plates)[-1:]) == 1:
+        return choices[0]
+    if (found := f"plate {str(name).casefold().removeprefix('plate').strip()}") not in ledger.plates:
+        listed = ", ".join(waiting or ledger.plates) or "none yet"
+        raise InputError(f"Say which plate, by its number. This study has: {listed}.")
+    return found
+
+
+def rows_in_grid(ledger: Ledger, book: Book, sheet: Sheet, plate: str, decimal: str | None) -> list[Row]:
+    """A row for each of a plate's runs. Wells without a run, such as blanks, are passed over."""
+    layout = ledger.definition.plate
+    if layout is None or len(ledger.definition.goal.outcomes) > 1:
+        raise InputError("A grid holds one outcome for each well of a plate, which this study does not have.")
+    columns = grid_columns(sheet, layout.shape, decimal_mark(book, sheet, decimal))
+    cells = [_outcomes(ledger, column) for column in columns]
+    rows = []
+    for run in ledger.plates[plate]:
+        down, across = divmod(layout.names.index(str(run.well)), layout.shape[1])
+        rows.append(
+            _row(f"Well {run.well}", run.id, {}, cells[across][down] if across < len(cells) else None)
+        )
+    return rows
+
+
+def rows_in(
+    ledger: Ledger, token: str, book: Book, sheet: str | None, decimal: str | None, block: str | None
+) -> list[Row]:
+    """Every row of a sheet that has the outcome, and run ids or the factors; and any grids filled in beside it."""
+    goal = ledger.definition.goal
+    if sheet is None and any(one.name == "runs" for one in book.sheets):
+        sheet = "runs"
+    if ledger.plates and all(find_header(one, goal.outcomes[0]) is None for one in book.sheets):
+        raise InputError(
+            f"{book.path} has no column {goal.outcomes[0]!r}. If it is a plate's grid, say which plate."
+        )
+    layout = locate(book, goal.outcomes[0], sheet, decimal)
+    if foreign := set(_texts(layout, STUDY)) - {"", token}:
+        raise InputError(
+            f"{book.path} was written for another study: its {STUDY} is {foreign.pop()}, not {token}."
+        )
+    rows = list(_table_rows(ledger, layout, block))
+    for one in book.sheets:
+        if one.name.startswith(_GRID_SHEET) and one.filled[1:, 1:].any():
+            plate = plate_named(ledger, one.name.removeprefix(_GRID_SHEET))
+            rows = _merged(rows, rows_in_grid(ledger, book, one, plate, decimal))
+    return rows
+
+
+def _merged(rows: list[Row], wells: list[Row]) -> list[Row]:
+    """A run's row keeps its settings and note, and takes its well's result if it has none."""
+    by_run = {well.run: well for well in wells if well.value is not None or well.fate}
+    for index, row in enumerate(rows):
+        if well := by_run.pop(row.run, None):
+            if row.value is not None and row.value != well.value:
+                raise InputError(
+                    f"{row.place} and {well.place} of the grid give different results for run {row.run}."
+                )
+            rows[index] = row if row.fate else row._replace(value=well.value, fate=well.fate)
+    return [*rows, *by_run.values()]
+
+
+def _table_rows(ledger: Ledger, layout: Layout, block: str | None) -> Iterator[Row]:
+    goal, factors = ledger.definition.goal, ledger.stock.candidates.factors
+    present = [factor for factor in factors if matches(str(factor.name), layout.headings)]
+    # A sheet with settings may number its own runs, which must not be taken for this study's.
+    ids = _column(layout, RUN) or (None if present else _column(layout, "run"))
+    for factor in [] if ids else factors:
+        find_column(str(factor.name), layout.headings)
+    levels = {f.name: levels_of(f, layout.column(find_column(str(f.name), layout.headings))) for f in present}
+    if len(goal.outcomes) == 1:
+        replicates = [_outcomes(ledger, layout.column(position)) for position in layout.outcomes]
+    else:
+        columns = [
+            _outcomes(ledger, layout.column(find_column(name, layout.headings))) for name in goal.outcomes
+        ]
+        replicates = [[_together(goal.outcomes, cells) for cells in zip(*columns, strict=True)]]
+    runs, errors = numbers_of(layout, ids), numbers_of(layout, _column(layout, f"{goal.outcomes[0]}_stderr"))
+    bounds = _texts(layout, f"{goal.outcomes[0]}_bound")
+    if block is not None:
+        find_column(block, layout.headings)
+    blocks = _texts(layout, block or (BLOCK if _column(layout, BLOCK) else f"{goal.outcomes[0]}_block"))
+    notes = _texts(layout, NOTE)
+    for index, number in enumerate(layout.rows.tolist()):
+        place, run = f"Row {number + 1}", runs[index]
+        if run is not None and not run.is_integer():
+            raise InputError(f"{place}: {run:g} is not a run's id.")
+        settings = {name: column[index] for name, column in levels.items() if column[index] is not None}
+        details: dict[str, Any] = {
+            "stderr": errors[index],
+            "block": blocks[index] or None,
+            "note": notes[index],
+        }
+        for extra, cells in enumerate(replicates):
+            cell = (
+                f"{bounds[index]}{cells[index]}"
+                if bounds[index] and cells[index] is not None
+                else cells[index]
+            )
+            if not extra or cell is not None:
+                yield _row(place, None if extra or run is None else int(run), settings, cell)._replace(
+                    **details
+                )
+
+
+def _row(place: str, run: int | None, settings: Settings, cell: Any) -> Row:
+    fate = fate_in(cell)
+    return Row(place, run, settings, None if fate else cell, fate)
+
+
+def _together(names: Sequence[str], cells: Sequence[Any]) -> Any:
+    """Several outcomes as one result, or the word that stands for them all."""
+    filled = {name: cell for name, cell in zip(names, cells, strict=True) if cell is not None}
+    return next((cell for cell in cells if fate_in(cell)), filled or None)
+
+
+def _outcomes(ledger: Ledger, column: Column) -> list[Any]:
+    """Each row's number, its bound written like "<5", its text, or None."""
+    if not ledger.definition.goal.numeric:
+        return [column.text_at(index) or None for index in range(len(column.codes))]
+    numbers, bounds = without_bounds(column)
+    numbers.check_numbers()
+    return [
+        column.text_at(index) or None if math.isnan(value) else f"{bound}{value}" if bound else value
+        for index, (value, bound) in enumerate(zip(numbers.values.tolist(), bounds, strict=True))
+    ]
+
+
+def levels_of(factor: Factor, column: Column) -> list[Any]:
+    if factor.kind == "numeric":
+        column.check_numbers()
+    read, cells = level_reader(factor), zip(column.texts, column.distinct_values.tolist(), strict=True)
+    distinct = [read(text, number) if text else None for text, number in cells]
+    return [distinct[code] for code in column.codes.tolist()]
+
+
+def _column(layout: Layout, name: str) -> Column | None:
+    found = [position for position, heading in enumerate(layout.headings) if fold(heading) == fold(name)]
+    return layout.column(found[0]) if found else None
+
+
+def _texts(layout: Layout, name: str) -> list[str]:
+    column = _column(layout, name)
+    return [column.texts[code] for code in column.codes.tolist()] if column else [""] * len(layout.rows)
+
+
+def numbers_of(layout: Layout, column: Column | None) -> list[float | None]:
+    if column is None:
+        return [None] * len(layout.rows)
+    if column.unreadable.any():
+        raise InputError(f"Column {column.cite(column.unreadable)}, but must hold numbers.")
+    column.check_numbers()
+    return [None if math.isnan(value) else value for value in column.values.tolist()]

@@ -1,0 +1,209 @@
+"""Is it worth going on? What stopping now would lose, and what more experiments would gain for their cost."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from optlearn.beliefs import Belief, CorrelatedNormal
+from optlearn.beliefs.process import GaussianProcess
+from optlearn.beliefs.subset import subset
+from optlearn.numerics.arrays import Floats
+from optlearn.study.batch import Futures
+from optlearn.study.reasons import briefly, rounder, written_settings
+from optlearn.study.records import Best, Run
+
+if TYPE_CHECKING:
+    from optlearn.study.advice import Advisor
+
+Advice = Literal["continue", "stop", "wait", "undecided"]
+
+_DRAWS, _CONTENDERS = 2000, 1024
+_DOUBLINGS = 8
+_FEWEST_RESULTS = 10  # for the default belief to know its own scale
+
+
+class Prospect(NamedTuple):
+    """This many more `runs` are expected to improve the final choice by `gain`, in the outcome's units."""
+
+    runs: int
+    gain: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a study stands. Gains and losses are in the outcome's units, and `worth` turns them into cost.
+
+    `chance_best` is the chance that no candidate beats `best`, and `chance_near` that none beats it by more than
+    `tolerance`. `expected_loss` is how far it falls short of the true best on average. `next_batch` is what
+    `suggest` would give, and `further` the longer plan that gains most for its cost, if one gains more.
+    `break_even` is the cost of a run, in the outcome's units, below which going on pays.
+    """
+
+    advice: Advice
+    reason: str
+    results: int
+    pending: int
+    best: Best | None = None
+    chance_best: float | None = None
+    chance_near: float | None = None
+    tolerance: float | None = None
+    expected_loss: float | None = None
+    next_batch: Prospect | None = None
+    further: Prospect | None = None
+    break_even: float | None = None
+    worth: float | None = None
+    spent: float | None = None
+    funds: float | None = None
+    notes: tuple[str, ...] = ()
+
+    def sentences(self) -> list[str]:
+        """The status in plain words, with the advice last."""
+        lines = []
+        if best := self.best:
+            mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
+            interval = f" (90% interval {low} to {high})" * math.isfinite(best.sd)
+            lines.append(f"Best so far: {written_settings(best.settings)}, estimated at {mean}{interval}.")
+        if self.expected_loss is not None and self.chance_best is not None:
+            near = f", and {_percent(self.chance_near or 0)} that it is within {self.tolerance or 0:g} of the best"
+            lines.append(
+                f"The chance is {_percent(self.chance_best)} that it is the best{near * bool(self.tolerance)}."
+            )
+            lines.append(
+                f"Stopping now is expected to fall {briefly(self.expected_loss)} short of the true best."
+            )
+        for title, plan in ("The next", self.next_batch), ("Looking further ahead,", self.further):
+            if plan:
+                runs = "run is" if plan.runs == 1 else f"{plan.runs:,} runs are"
+                worth = "" if self.worth is None else f", worth {briefly(plan.gain * self.worth)},"
+                cost = "" if self.spent is None else f"{worth} for a cost of {plan.cost:,.6g}"
+                lines.append(f"{title} {runs} expected to gain {briefly(plan.gain)}{cost}.")
+        if self.spent is not None:
+            lines.append(
+                f"Spent so far: {self.spent:,.8g}{'' if self.funds is None else f' of {self.funds:,.8g}'}."
+            )
+        return [*lines, *self.notes, self.reason]
+
+    def __str__(self) -> str:
+        return "\n".join(self.sentences())
+
+
+def status_of(advisor: "Advisor", batch: Sequence[Run], rng: np.random.Generator) -> Status:
+    ledger, terms = advisor.ledger, advisor.ledger.terms
+    priced = ledger.stock.costs is not None
+    counts = len(ledger.results), len(ledger.pending)
+    spent = ledger.spent() if priced else None
+    if advisor.blank:
+        advice: Advice = "wait" if ledger.pending else "continue"
+        return Status(advice, "There are no results yet.", *counts, spent=spent, funds=terms.funds)
+
+    loss = chance_best = chance_near = None
+    tolerance = terms.tolerance
+    if (shortfalls := shortfalls_of(advisor, rng)) is not None:
+        if tolerance is None:  # a difference that one result could not show
+            noise = advisor.belief.noise_sd(advisor.leader) if advisor.belief.can("noise_sd") else 0.0
+            tolerance = float(briefly(min(noise, np.ptp(advisor.belief.mean) / 10)))
+        loss, chance_best, chance_near = (
+            float(np.mean(part)) for part in (shortfalls, shortfalls == 0, shortfalls <= tolerance)
+        )
+
+    next_batch = further = break_even = None
+    if batch and advisor.valued.can("preview"):
+        cost = ledger.cost_of(run.settings for run in batch)
+        next_batch = Prospect(len(batch), sum(run.value for run in batch), cost)
+        further = _further(advisor, next_batch, rng)
+        plan = further or next_batch
+        break_even = plan.gain / plan.runs
+    advice, reason = _advice(advisor, batch, further or next_batch)
+    return Status(
+        advice, reason, *counts, advisor.best(), chance_best, chance_near, tolerance, loss,
+        next_batch, further, break_even, terms.worth, spent, terms.funds,
+    )  # fmt: skip
+
+
+def shortfalls_of(advisor: "Advisor", rng: np.random.Generator) -> Floats | None:
+    """How far the recommended candidate is from the best that may be chosen, under each of many possible truths."""
+    belief, choosable, leader = advisor.belief, advisor.menu.choosable, advisor.leader
+    if isinstance(belief, GaussianProcess):
+        promise = np.where(choosable, advisor.goal.promise(belief.mean), -np.inf)
+        which, among = belief.shortlist([leader], _CONTENDERS - 256, promise)
+    else:
+        which, among = belief.shortlist([leader], _CONTENDERS - 256)  # type: ignore[assignment]
+        which, among = which[choosable[which]], subset(among, np.flatnonzero(choosable[which]))  # type: ignore[assignment]
+    if (truths := _truths(among, rng)) is None:
+        return None
+    worths = advisor.goal.promise(truths)
+    return np.asarray(worths.max(axis=1) - worths[:, np.searchsorted(which, leader)])
+
+
+def _truths(belief: Belief, rng: np.random.Generator) -> Floats | None:
+    draws = max(min(_DRAWS, 2 * 10**7 // len(belief)), 50)
+    if not belief.can("sample"):
+        return None
+    if not belief.can("gaussian") or not (isinstance(belief, CorrelatedNormal) or belief.can("independent")):
+        return np.array([belief.sample(rng) for _ in range(draws)])
+    errors = rng.standard_normal((draws // 2, len(belief)))
+    if isinstance(belief, CorrelatedNormal):
+        jitter = np.diag(1e-6 * belief.sd**2 + 1e-10 * belief.sd.max() ** 2 + 1e-300)
+        errors = errors @ np.linalg.cholesky(belief.covariance + jitter * math.sqrt(len(belief))).T
+    else:
+        errors *= belief.sd
+    return belief.mean + np.vstack([errors, -errors])
+
+
+def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> Prospect | None:
+    """KG(*): the number of results of one candidate that gains most for its cost, if it beats the next batch.
+
+    One result may be too noisy to change any choice where several would (Frazier and Powell 2010).
+    """
+    ledger = advisor.ledger
+    runs_left = (ledger.terms.budget or math.inf) - len(ledger.results) - len(ledger.pending)
+    funds = (ledger.terms.funds or math.inf) - ledger.spent()
+    short = advisor.shortlist([], 0, funds)
+    futures, top = Futures(short.among, short.pending, rng), float(np.max(short.among.mean))
+    best = batch
+    for runs in (batch.runs * 2**power for power in range(1, _DOUBLINGS + 1)):
+        appeal = advisor.menu.appeal(funds / runs)[short.which]
+        if runs > runs_left or not appeal.any():
+            break
+        gains = np.exp(futures.average(lambda future, runs=runs: future.log_knowledge_gradient(runs)))  # type: ignore[misc]
+        place = int((gains * appeal).argmax())
+        gain = advisor.goal.gain_in_units(float(gains[place]), top)
+        plan = Prospect(runs, gain, runs * float(advisor.menu.costs[short.which[place]]))
+        best = max(best, plan, key=lambda one: one.gain / one.cost)
+    return None if best is batch else best
+
+
+def _advice(advisor: "Advisor", batch: Sequence[Run], plan: Prospect | None) -> tuple[Advice, str]:
+    ledger, terms = advisor.ledger, advisor.ledger.terms
+    ending: tuple[Advice, str] = ("wait", "Wait for the pending runs") if ledger.pending else ("stop", "Stop")
+    if terms.budget is not None and len(ledger.results) + len(ledger.pending) >= terms.budget:
+        return ending[0], f"{ending[1]}: the budget of {terms.budget:,} results is used."
+    if not batch:
+        return ending[
+            0
+        ], f"{ending[1]}: nothing more can be run{' with the funds that are left' * bool(terms.funds)}."
+    if advisor.task.objective == "cumulative":
+        return "continue", "Continue: every run earns its own result."
+    if isinstance(advisor.belief, GaussianProcess) and len(ledger.results) < min(
+        _FEWEST_RESULTS, 3 * len(advisor.candidates)
+    ):
+        return "continue", "Continue: there are too few results to judge what more would gain."
+    if plan is None:
+        return "undecided", "This belief cannot say what more results would gain."
+    if ledger.stock.costs is None or terms.worth is None:
+        return "undecided", (
+            f"Going on pays if a run costs less than a gain of {briefly(plan.gain / plan.runs)} in "
+            f"{advisor.goal.outcome} is worth to you. Give a cost and a worth for a plain answer."
+        )
+    ratio = plan.gain * terms.worth / plan.cost
+    if ratio > 1:
+        return "continue", f"Continue: more runs are expected to return {briefly(ratio)} times their cost."
+    return ending[0], f"{ending[1]}: more runs are expected to return only {briefly(ratio)} of their cost."
+
+
+def _percent(chance: float) -> str:
+    return "under 1%" if chance < 0.005 else "over 99%" if chance > 0.995 else f"{chance:.0%}"
