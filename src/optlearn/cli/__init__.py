@@ -2,8 +2,10 @@
 
 import typer
 
+from optlearn.cli import campaign, changing, telling
 from optlearn.cli.backtest import backtest
 from optlearn.cli.compare import compare, tune
+from optlearn.cli.create import create
 from optlearn.cli.gittins import gittins
 from optlearn.cli.optimal import optimal, tree
 from optlearn.cli.suggest import suggest
@@ -25,6 +27,16 @@ def _optlearn() -> None:
 
 
 app.command()(explaining_errors(suggest))
+app.command()(explaining_errors(create))
+# A result may be negative, and must not be taken for an option.
+app.command(context_settings={"ignore_unknown_options": True})(explaining_errors(telling.record))
+app.command("import")(explaining_errors(telling.import_results))
+app.command(context_settings={"ignore_unknown_options": True})(explaining_errors(telling.correct))
+for command in (
+    *(campaign.status, campaign.history, campaign.export, telling.retract, telling.cancel),
+    *(changing.add, changing.pause, changing.retire, changing.resume, changing.revise),
+):
+    app.command()(explaining_errors(command))
 app.command()(explaining_errors(backtest))
 app.command()(explaining_errors(compare))
 app.command()(explaining_errors(tune))

@@ -21,6 +21,15 @@ def as_number(text: str | None) -> float | None:
         return None
 
 
+def columns_beside(**options: str | None) -> dict[str, str]:
+    """The options that name columns, by their roles. A spread or a cost may be a plain number instead."""
+    return {
+        role: name
+        for role, name in options.items()
+        if name and not (role in ("spread", "cost") and as_number(name) is not None)
+    }
+
+
 def knowledge_in(
     table: Table, outcome: str, spread: float | None, related: Path | None
 ) -> "Knowledge | None":

@@ -42,6 +42,16 @@ SheetName = Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet
 DecimalOption = Annotated[Decimal | None, typer.Option(help="The decimal mark, for numbers like 1,234.")]
 MatchCase = Annotated[bool, typer.Option("--match-case", help="Keep levels such as Co and CO apart.")]
 Seed = Annotated[int, typer.Option(metavar="S", min=0, help="The same seed gives the same output.")]
+Noise = Annotated[
+    float | None, typer.Option(metavar="SD", help="A result's standard deviation. Default: estimated.")
+]
+Budget = Annotated[int | None, typer.Option(metavar="N", min=1, help="The results planned in all.")]
+Stderr = Annotated[str | None, typer.Option(metavar="COLUMN", help="Each result's standard error.")]
+Guess = Annotated[str | None, typer.Option(metavar="COLUMN", help="Your prior guess for each row.")]
+Spread = Annotated[str | None, typer.Option(metavar="COLUMN|SD", help="How far off a guess may be.")]
+Related = Annotated[
+    Path | None, typer.Option(metavar="FILE", readable=False, help="Results of a related campaign.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 
 

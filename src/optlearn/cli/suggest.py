@@ -1,22 +1,32 @@
 """`optlearn suggest`: a spreadsheet in, the next experiments out."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from optlearn.cli import sheet_options as options
-from optlearn.cli.terminal import print_json, tell
-from optlearn.errors import MAX_BATCH, DataWarning
+from optlearn.cli.terminal import print_json, tell, telling_warnings
+from optlearn.errors import MAX_BATCH, InputError
+from optlearn.files import is_database
+
+_SETTLED_BY_A_STUDY = (
+    "maximize minimize target factors ignore categorical levels cross sheet decimal match_case noise budget stderr "
+    "guess spread related seed"
+).split()
 
 
 def suggest(
-    path: options.TablePath,
+    path: Annotated[
+        str, typer.Argument(metavar="TABLE", help="A CSV, TSV or Excel file, or a stored study.")
+    ],
     maximize: options.Maximize = None,
     minimize: options.Minimize = None,
     target: options.Target = None,
-    batch: Annotated[int, typer.Option(metavar="N", min=1, max=MAX_BATCH, help="How many to suggest.")] = 1,
+    batch: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=MAX_BATCH, help="How many to suggest. Default: 1, or a plate."),
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", readable=False, help="Write your sheet, with the suggestions marked."),
@@ -35,24 +45,16 @@ def suggest(
     sheet: options.SheetName = None,
     decimal: options.DecimalOption = None,
     match_case: options.MatchCase = False,
-    noise: Annotated[
-        float | None, typer.Option(metavar="SD", help="A result's standard deviation. Default: estimated.")
+    noise: options.Noise = None,
+    budget: options.Budget = None,
+    stderr: options.Stderr = None,
+    guess: options.Guess = None,
+    spread: options.Spread = None,
+    related: options.Related = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="FACTOR=A,B", help="For a study: only these levels this time.")
     ] = None,
-    budget: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The results planned in all.")
-    ] = None,
-    stderr: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Each result's standard error.")
-    ] = None,
-    guess: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Your prior guess for each row.")
-    ] = None,
-    spread: Annotated[
-        str | None, typer.Option(metavar="COLUMN|SD", help="How far off a guess may be.")
-    ] = None,
-    related: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Results of a related campaign.")
-    ] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="For a study: make nothing pending.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Also say how far to trust the model.")] = False,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
@@ -61,16 +63,28 @@ def suggest(
 
     Rows with an outcome are results, and rows with a blank outcome are untried candidates. Replicates are
     repeated rows, or side-by-side columns: --maximize "Yield 1,Yield 2".
+
+    A stored study knows its own outcome and factors, and keeps the suggestions pending until they are recorded.
     """
+    if is_database(path) or path.endswith((".db", ".sqlite")):
+        from optlearn.cli.campaign import suggest_for_study
+
+        given = locals()
+        if settled := [name for name in _SETTLED_BY_A_STUDY if given[name] not in (None, False, [])]:
+            raise InputError(
+                f"--{settled[0].replace('_', '-')} is for a sheet. A study keeps what it was created with."
+            )
+        return suggest_for_study(path, batch, where, preview, out, force, check, as_json)
+    if where or preview:
+        raise InputError("--where and --preview are for a stored study. See optlearn create.")
     aim = options.Aim.from_options(maximize, minimize, target)
 
     from optlearn import tables
-    from optlearn.cli.sheet_knowledge import as_number, knowledge_in
+    from optlearn.cli.sheet_knowledge import as_number, columns_beside, knowledge_in
 
-    roles = {"stderr": stderr, "guess": guess, "spread": None if as_number(spread) is not None else spread}
     hints = options.hints(
         factors, ignore, categorical, sheet, decimal, match_case,
-        levels=options.named_levels(levels), cross=cross, beside={role: name for role, name in roles.items() if name},
+        levels=options.named_levels(levels), cross=cross, beside=columns_beside(stderr=stderr, guess=guess, spread=spread),
     )  # fmt: skip
     table = tables.understand(tables.read_book(path), aim.column, hints)
     if out:
@@ -80,16 +94,11 @@ def suggest(
     from optlearn.cli.suggest_report import Report
     from optlearn.study import Study
 
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", category=DataWarning)
-        warnings.filterwarnings(
-            "ignore", r"Result \d", DataWarning
-        )  # the report names these by the sheet's rows
+    with telling_warnings():
         knowledge = knowledge_in(table, aim.column, as_number(spread), related)
         goal = aim.study_arguments(table.outcome)
         study = Study(table.candidates, noise=noise, seed=seed, budget=budget, knowledge=knowledge, **goal)
-        errors = table.beside.filter(["stderr"]).add_prefix("optlearn_")
-        study.record_many(table.results.join(errors), "optlearn_stderr" if stderr else None)
+        study.record_many(table.recordable())
         for settings in table.running().to_dict("records") if pending else []:
             study.reserve({str(name): level for name, level in settings.items()})
         running = len(study.pending)
@@ -101,7 +110,7 @@ def suggest(
         report = Report(aim, study, runs, plan, running, out, study.check() if check else None)
         if out:
             tables.write_plan(plan, out, force=force)
-        for warning in [*(one.message for one in caught), *report.warnings()]:
+        for warning in report.warnings():
             tell(f"Warning: {warning}")
         if as_json:
             print_json(report.document())

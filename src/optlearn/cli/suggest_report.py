@@ -1,21 +1,20 @@
 """What `optlearn suggest` says, to people and as JSON."""
 
 import dataclasses
-import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from optlearn.cli.sheet_options import Aim
-from optlearn.cli.terminal import printable
+from optlearn.cli.terminal import counted, show_sections
 from optlearn.spaces import Factor
 from optlearn.study import Study
 from optlearn.study.checks import Checks
-from optlearn.study.reasons import rounder
+from optlearn.study.reasons import rounder, written_settings
 from optlearn.study.records import Run
-from optlearn.tables import Plan, Skipped, Table
+from optlearn.tables import Plan, Table
 
 _MOST_WARNED_ROWS = 20
 _MOST_LISTED = 6
@@ -39,10 +38,7 @@ class Report:
 
     def warnings(self) -> list[str]:
         """Everything that deserves a second look, by the sheet's rows."""
-        cells = [skipped for skipped in self.table.skipped if skipped.column]
-        lines = [_describe_cell(skipped) for skipped in cells[:_MOST_WARNED_ROWS]]
-        if len(cells) > len(lines):
-            lines.append(f"{len(cells) - len(lines):,} more cells were not used; --json lists them all.")
+        lines = skipped_cells(self.table)
         rows = self.table.results.index
         lines += [f"Row {rows[outlier.index]}: {outlier.message}" for outlier in self.study.outliers()]
         return lines + self.table.warnings
@@ -83,46 +79,27 @@ class Report:
 
     def show(self) -> None:
         """Print the report for people."""
-        from rich.console import Console
-        from rich.table import Table as Grid
-        from rich.text import Text
-
-        console = Console(highlight=False)
-
-        def text(content: str, style: str = "") -> Text:
-            return Text(printable(content, sys.stdout), style)
-
-        for index, (title, lines) in enumerate(self._sections()):
-            console.print(text("\n" * bool(index) + title, "bold"), soft_wrap=True)
-            grid = Grid.grid(padding=(0, 1))
-            grid.add_column(no_wrap=True, style="cyan")
-            grid.add_column(overflow="fold")
-            for label, content in lines:
-                grid.add_row(text(f"  {label}"), text(content))
-            for line in console.render_lines(grid, pad=False) if lines else []:
-                assembled = Text.assemble(*((piece.text, piece.style or "") for piece in line))
-                assembled.rstrip()
-                console.print(assembled)
+        show_sections(self._sections())
 
     def _sections(self) -> Iterable[tuple[str, list[tuple[str, str]]]]:
         table = self.table
         source = table.book.path.name + ("" if table.book.delimiter else f", sheet {table.layout.sheet.name}")
-        counts = [_count(len(table.results), "result"), _count(self.study.candidate_count, "candidate")]
+        counts = [counted(len(table.results), "result"), counted(self.study.candidate_count, "candidate")]
         counts += [f"{self.running:,} running"] * bool(self.running)
         yield f"{source}: {', '.join(counts)}", list(self._understanding())
         if self.study.informed:
             best = self.study.best()
             mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
             measured = (
-                f"measured {_count(best.measurements, 'time')}" if best.measurements else "not yet measured"
+                f"measured {counted(best.measurements, 'time')}" if best.measurements else "not yet measured"
             )
             estimate = f"Estimated {mean} (90% interval {low} to {high}); {measured}."
-            yield "Best so far", [("", _settings(best.settings)), ("", estimate)]
+            yield "Best so far", [("", written_settings(best.settings)), ("", estimate)]
         if self.checks:
             yield "Model checks", [("", sentence) for sentence in self._check_sentences()]
         lines = []
         for number, (run, row) in enumerate(zip(self.runs, self._rows(), strict=True), start=1):
-            lines += [(f"{number}.", _settings(run.settings) + f" (row {row})" * bool(row))]
+            lines += [(f"{number}.", written_settings(run.settings) + f" (row {row})" * bool(row))]
             lines += [("", run.reason)]
         yield "Run next", lines
         if self.out:
@@ -138,25 +115,15 @@ class Report:
         goal = self.aim.direction if self.aim.value is None else f"target {self.aim.value:g}"
         noise = "" if self.study.noise is None else f"; noise sd {self.study.noise:.3g}"
         yield "Outcome", f"{', '.join(table.outcome_columns)} ({goal}{noise})"
-        yield "Factors", "\n".join(map(_describe_factor, self.study.factors))
-        if table.ignored:
-            columns = defaultdict(list)
-            for column, reason in table.ignored:
-                columns[reason.removeprefix("is ")].append(column)
-            lines = [f"{', '.join(names)}: {reason}" for reason, names in columns.items()]
-            yield "Ignored", "\n".join([*lines, "To choose the factors yourself, give --factors A,B,C."])
-        if table.skipped:
-            lines = [f"row {one.row} {one.reason}" for one in table.skipped if not one.column][:_MOST_LISTED]
-            if rows := dict.fromkeys(str(one.row) for one in table.skipped if one.column):
-                lines.append(f"unusable cells in row {_some(list(rows))} (see the warnings)")
-            yield "Skipped", "\n".join(lines)
+        yield "Factors", "\n".join(map(describe_factor, self.study.factors))
+        yield from unused_parts(table)
         if not table.untried.any() and len(table.rows) == len(table.candidates):
             yield (
                 "Note",
                 "Every candidate has been tried. Add rows, or give --cross or --levels, for new ones.",
             )
         elif table.marked.any() and not self.running:
-            waiting = _count(int(table.marked.sum()), "earlier suggestion")
+            waiting = counted(int(table.marked.sum()), "earlier suggestion")
             yield "Note", f"{waiting} still blank. If under way, give --pending."
 
     def _rows(self) -> Sequence[int | None]:
@@ -170,11 +137,35 @@ def _fields(record: object, *names: str) -> dict[str, Any]:
     return {name: getattr(record, name) for name in names}
 
 
-def _describe_cell(skipped: Skipped) -> str:
-    return f"Skipped row {skipped.row}, column {skipped.column!r}: {skipped.reason}."
+def skipped_cells(table: Table) -> list[str]:
+    cells = [skipped for skipped in table.skipped if skipped.column]
+    lines = [
+        f"Skipped row {one.row}, column {one.column!r}: {one.reason}." for one in cells[:_MOST_WARNED_ROWS]
+    ]
+    if len(cells) > len(lines):
+        lines.append(f"{len(cells) - len(lines):,} more cells were not used; --json lists them all.")
+    return lines
 
 
-def _describe_factor(factor: Factor) -> str:
+def unused_parts(table: Table) -> Iterable[tuple[str, str]]:
+    """The columns that were ignored and the rows that were skipped."""
+    if table.ignored:
+        columns = defaultdict(list)
+        for column, reason in table.ignored:
+            columns[reason.removeprefix("is ")].append(column)
+        lines = [f"{', '.join(names)}: {reason}" for reason, names in columns.items()]
+        yield "Ignored", "\n".join([*lines, "To choose the factors yourself, give --factors A,B,C."])
+    if table.skipped:
+        lines = [f"row {one.row} {one.reason}" for one in table.skipped if not one.column][:_MOST_LISTED]
+        if rows := dict.fromkeys(str(one.row) for one in table.skipped if one.column):
+            lines.append(f"unusable cells in row {_some(list(rows))} (see the warnings)")
+        yield "Skipped", "\n".join(lines)
+
+
+def describe_factor(factor: Factor) -> str:
+    if span := factor.span:
+        kind = f"steps of {span.step:g}" if span.step else "whole numbers" if span.integer else "any number"
+        return f"{factor.name}: {kind} from {span.low:g} to {span.high:g}{', log scale' * span.log}"
     levels = factor.levels
     if len(levels) == 1:
         return f"{factor.name}: {factor.kind}, always {_level(levels[0])}"
@@ -190,13 +181,5 @@ def _some(items: Sequence[object]) -> str:
     return ", ".join(map(str, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _level(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
-def _settings(settings: Mapping[str, object]) -> str:
-    return ", ".join(f"{name}={_level(value)}" for name, value in settings.items())

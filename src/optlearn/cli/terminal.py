@@ -1,16 +1,20 @@
 """What every command prints with: results on standard output, errors and warnings on standard error."""
 
+import contextlib
+import dataclasses
 import functools
 import json
+import math
 import re
 import sys
 import unicodedata
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import ParamSpec, TextIO
 
 import typer
 
-from optlearn.errors import InputError
+from optlearn.errors import DataWarning, InputError
 
 P = ParamSpec("P")
 
@@ -41,7 +45,63 @@ def tell(message: str) -> None:
 
 def print_json(document: object) -> None:
     """Print strict JSON, which as ASCII reads the same in every locale."""
-    print(json.dumps(document, indent=2, allow_nan=False))
+    print(json.dumps(plain(document), indent=2, allow_nan=False))
+
+
+def plain(value: object) -> object:
+    """Records as dicts, and null for a number that is not finite."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def say(text: object) -> None:
+    """Print on standard output."""
+    print(printable(str(text), sys.stdout))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextlib.contextmanager
+def telling_warnings() -> Iterator[None]:
+    """Print each `DataWarning` as a plain line, less those about single results, which commands name themselves."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("always", category=DataWarning)
+        warnings.filterwarnings("ignore", r"Result \d", DataWarning)
+        warnings.showwarning = lambda message, *where, **how: tell(f"Warning: {message}")
+        yield
+
+
+def show_sections(sections: Iterable[tuple[str, Sequence[tuple[str, str]]]]) -> None:
+    """Print each title in bold, and under it labelled lines that wrap beside their labels."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console(highlight=False)
+
+    def text(content: str, style: str = "") -> Text:
+        return Text(printable(content, sys.stdout), style)
+
+    for index, (title, lines) in enumerate(sections):
+        console.print(text("\n" * bool(index) + title, "bold"), soft_wrap=True)
+        grid = Table.grid(padding=(0, 1))
+        grid.add_column(no_wrap=True, style="cyan")
+        grid.add_column(overflow="fold")
+        for label, content in lines:
+            grid.add_row(text(f"  {label}"), text(content))
+        for line in console.render_lines(grid, pad=False) if lines else []:
+            assembled = Text.assemble(*((piece.text, piece.style or "") for piece in line))
+            assembled.rstrip()
+            console.print(assembled)
 
 
 def printable(text: str, stream: TextIO) -> str:

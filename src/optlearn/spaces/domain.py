@@ -121,12 +121,18 @@ class Domain:
     def repair(self, points: Floats, fixed: Selection | None = None) -> Floats:
         """The points moved onto steps and within the limits, less those for which that failed."""
         free = self.free(fixed)
-        points = self._nearest(self.project(points, free))
-        tidy = np.array(
-            [f.span.tidy(r) if on else r for f, r, on in zip(self.factors, points, free, strict=True)]
-        )  # type: ignore[union-attr]
-        points = np.where(self.holds(tidy), tidy, self.project(points, free & self.smooth))
+        exact = self.project(self._nearest(self.project(points, free)), free & self.smooth)
+        tidy = self._tidy(exact, free)
+        # Rounding can break a limit, as when a mixture no longer sums to 1; one factor then makes up the difference.
+        for alone in np.eye(len(free), dtype=bool)[free & self.smooth]:
+            if (broken := ~self.holds(tidy)).any():
+                tidy[:, broken] = self._tidy(self.project(tidy[:, broken], alone), alone)
+        points = np.where(self.holds(tidy), tidy, exact)
         return points[:, self.holds(points)]
+
+    def _tidy(self, points: Floats, which: Bools) -> Floats:
+        rows = zip(self.factors, points, which, strict=True)
+        return np.array([factor.span.tidy(row) if factor.span and on else row for factor, row, on in rows])
 
     def project(self, points: Floats, moving: Bools) -> Floats:
         """Alternating projections onto the limits, by the `moving` factors that have room to move."""

@@ -65,7 +65,6 @@ class Range:
         if self.spacing:
             return numbers
         span = numbers * math.log(self.high / self.low) if self.log else self.high - self.low
-        digits = np.broadcast_to(4 - np.floor(np.log10(span)).astype(int), numbers.shape)
-        return self.nearest(
-            np.array([round(n, d) for n, d in zip(numbers.tolist(), digits.tolist(), strict=True)])
-        )
+        digits = 4 - np.floor(np.log10(span))
+        up, down = 10.0 ** np.clip(digits, 0, 300), 10.0 ** np.maximum(-digits, 0)  # whole powers are exact
+        return self.nearest(np.round(numbers * up / down) * down / up)

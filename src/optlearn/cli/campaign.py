@@ -1,0 +1,160 @@
+"""Looking at a stored study: `suggest`, `status`, `history` and `export`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from optlearn.cli import sheet_options as options
+from optlearn.cli import study_options as stored
+from optlearn.cli.terminal import counted, plain, print_json, say, show_sections, tell
+from optlearn.errors import MAX_BATCH, InputError
+
+if TYPE_CHECKING:
+    from optlearn.study import Run, Study
+
+_MOST_SHOWN = 24
+
+
+def suggest_for_study(
+    storage: str,
+    batch: int | None,
+    where: list[str] | None,
+    preview: bool,
+    out: Path | None,
+    force: bool,
+    check: bool,
+    as_json: bool,
+) -> None:
+    with stored.opened(storage) as study:
+        if out and preview:
+            raise InputError(
+                "A preview's runs are not in the study, so they cannot go in a sheet to fill in."
+            )
+        if out and not force:
+            study.check_destination(out)
+        checks, waiting = study.check() if check else None, len(study.pending)
+        runs = study.suggest(batch, where=stored.levels_given(where, study.factors), preview=preview)
+        try:
+            if out:
+                study.write_runs(out, runs, force=True)
+        except InputError as error:
+            raise InputError(
+                f"{error} The runs are pending: write them with optlearn export --pending."
+            ) from None
+        _tell_outliers(study)
+        if as_json:
+            best = study.best() if study.informed else None
+            counts = {"results": study.result_count, "candidates": study.candidate_count, "pending": waiting}
+            print_json(
+                {**counts, "best": best, "suggestions": runs, "checks": checks, "out": out and str(out)}
+            )
+            return
+        sections = [
+            (_title(study, waiting), [("Note", "The funds pay for no more.")] * (len(runs) < (batch or 1)))
+        ]
+        sections += [("Model checks", [("", line) for line in _check_sentences(study)])] if checks else []
+        title = (
+            "Would run next" if preview else f"Run next, as {runs[0].block}" if runs[0].well else "Run next"
+        )
+        sections.append((title, _listed(runs, _MOST_SHOWN // 4 if out else len(runs))))
+        if out:
+            sections.append((f"Wrote {out}. Fill it in, then run: optlearn import {study.storage} {out}", []))
+        show_sections(sections)
+
+
+def status(
+    storage: stored.StudyName,
+    batch: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=MAX_BATCH, help="The next batch's size. Default: the last's."),
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Also say how far to trust the model.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Say what looks best, how sure that is, and whether it is worth going on."""
+    with stored.opened(storage) as study:
+        now, pending = study.status(batch), study.pending
+        _tell_outliers(study)
+        if as_json:
+            extras = {
+                "text": now.sentences(),
+                "pending_runs": pending,
+                "checks": study.check() if check else None,
+            }
+            print_json(plain(now) | extras)  # type: ignore[operator]
+            return
+        *facts, advice = now.sentences()
+        sections = [(_title(study, len(pending)), [("", line) for line in facts])]
+        sections += [("Model checks", [("", line) for line in _check_sentences(study)])] if check else []
+        sections += [("Pending", _listed(pending, _MOST_SHOWN // 2, reasons=False))] if pending else []
+        show_sections([*sections, (advice, [])])
+
+
+def history(
+    storage: stored.StudyName,
+    run: Annotated[int | None, typer.Option(metavar="ID", help="Only what happened to this run.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List everything that has happened, corrections included. Times are UTC."""
+    with stored.opened(storage) as study:
+        table = study.history()
+    if run is not None and (table := table[table.run.eq(run).fillna(False)]).empty:
+        raise InputError(f"There is no run {run}.")
+    if as_json:
+        print_json(json.loads(table.to_json(orient="records", date_format="iso", date_unit="s")))
+        return
+    columns = (
+        table.time.dt.strftime("%Y-%m-%d %H:%M"),
+        table.event,
+        table.run.fillna(0),
+        table.settings,
+        table.result,
+    )
+    for time, event, number, settings, result, note in zip(*columns, table.note, strict=True):
+        parts = [f"run {number}" * bool(number), settings, f"-> {result}" * bool(result)]
+        parts += [f"({note})"] * bool(note and (event != "suggested" or run))
+        say(f"{time}  {event:<10}  {'  '.join(filter(None, parts))}".replace("\n", " "))
+
+
+def export(
+    storage: stored.StudyName,
+    path: Annotated[
+        Path, typer.Argument(metavar="FILE", readable=False, help="A .json, .xlsx, .csv or .tsv file.")
+    ],
+    pending: Annotated[bool, typer.Option("--pending", help="Write the pending runs, to fill in.")] = False,
+    force: stored.Force = False,
+) -> None:
+    """Write the whole study as JSON, which `create` reads back, or its runs and history as a sheet."""
+    with stored.opened(storage) as study:
+        if pending:
+            study.write_runs(path, force=force)
+        else:
+            study.export(path, force=force)
+    say(f"Wrote {path}.")
+
+
+def _title(study: "Study", pending: int) -> str:
+    return (
+        f"{study.storage}: {counted(study.result_count, 'result')}{f', {pending:,} pending' * bool(pending)}"
+    )
+
+
+def _listed(runs: "list[Run]", most: int, reasons: bool = True) -> list[tuple[str, str]]:
+    from optlearn.study.reasons import written_settings
+
+    lines = []
+    for run in runs[:most]:
+        lines.append((f"run {run.id}{f' {run.well}' * bool(run.well)}", written_settings(run.settings)))
+        lines += [("", run.reason)] * reasons
+    return lines + [("", f"and {len(runs) - most:,} more")] * (len(runs) > most)
+
+
+def _check_sentences(study: "Study") -> list[str]:
+    return study.check().sentences([f"Run {run}" for run in study.result_runs])
+
+
+def _tell_outliers(study: "Study") -> None:
+    for outlier in study.outliers():
+        tell(f"Warning: Run {study.result_runs[outlier.index]}: {outlier.message}")

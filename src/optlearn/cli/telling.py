@@ -1,0 +1,160 @@
+"""Telling a stored study what happened: `record`, `import`, `correct`, `retract` and `cancel`."""
+
+import enum
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from optlearn.cli import sheet_options as options
+from optlearn.cli import study_options as stored
+from optlearn.cli.terminal import print_json, say
+from optlearn.errors import InputError
+
+_RESULT = "A number, or a bound such as '<5'."
+RunId = Annotated[int, typer.Option("--run", metavar="ID", help="The run's id.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FACTOR=LEVEL", help="A setting that was used. Repeatable."),
+]
+Stderr = Annotated[float | None, typer.Option(metavar="SD", help="This result's standard error.")]
+Block = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Its day or plate, whose results share an offset.")
+]
+
+
+class Repeats(enum.Enum):
+    ADD = "add"
+    SKIP = "skip"
+
+
+def record(
+    storage: stored.StudyName,
+    result: Annotated[str, typer.Argument(metavar="RESULT", help=f"{_RESULT} Or lost, or infeasible.")],
+    run: Annotated[
+        int | None, typer.Option(metavar="ID", help="The run. Without it, --set every factor.")
+    ] = None,
+    settings: Set = None,
+    stderr: Stderr = None,
+    block: Block = None,
+    note: stored.Note = "",
+    key: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The same key again records nothing.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Record one result. Recording a run's result twice is harmless."""
+    from optlearn.study.typed import fate_in, result_in
+
+    if run is None and not settings:
+        raise InputError("Say which experiment: --run ID, or --set FACTOR=LEVEL for every factor.")
+    with stored.opened(storage) as study:
+        used = stored.settings_given(settings, study.factors)
+        if fate := fate_in(result):
+            if fate == "cancelled" or (run is not None and used):
+                raise InputError(
+                    "Use optlearn cancel for that."
+                    if fate == "cancelled"
+                    else "Give --run or --set, not both."
+                )
+            run = (study.mark_lost if fate == "lost" else study.mark_infeasible)(
+                used if run is None else run, note
+            )
+        else:
+            value = result_in(study.definition.goal, result)
+            run = study.record(
+                used if run is None else run, value, stderr, settings=used, block=block, note=note, key=key
+            )
+    print_json({"run": run}) if as_json else say(f"Run {run}: {result}.")
+
+
+def import_results(
+    storage: stored.StudyName,
+    path: Annotated[
+        str, typer.Argument(metavar="FILE", help="A filled sheet, or - to paste a plate's grid.")
+    ],
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Say what would change, and change nothing.")
+    ] = False,
+    correct: Annotated[bool, typer.Option("--correct", help="Take changed results as corrections.")] = False,
+    plate: Annotated[
+        str | None, typer.Option(metavar="N", help="The file is this plate's grid of results.")
+    ] = None,
+    block: Annotated[str | None, typer.Option(metavar="COLUMN", help="Each row's day or plate.")] = None,
+    repeats: Annotated[
+        Repeats | None, typer.Option(help="For rows without ids that equal earlier ones.")
+    ] = None,
+    sheet: options.SheetName = None,
+    decimal: options.DecimalOption = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Take in a sheet of results, whole or not at all. Rows that were imported before are passed over."""
+    with stored.opened(storage) as study:
+        common: dict[str, Any] = {
+            "plate": plate,
+            "preview": preview,
+            "correct": correct,
+            "decimal": decimal and decimal.mark,
+        }
+        if path == "-":
+            report = study.record_plate(sys.stdin.buffer.read().decode(errors="replace"), **common)
+        else:
+            report = study.import_file(
+                path, block=block, sheet=sheet, repeats=repeats and repeats.value, **common
+            )
+    print_json(report) if as_json else say(
+        f"{report}" + "\nThis was a preview; nothing has changed." * preview
+    )
+
+
+def correct(
+    storage: stored.StudyName,
+    run: RunId,
+    result: Annotated[str | None, typer.Argument(metavar="[RESULT]", help=_RESULT)] = None,
+    settings: Set = None,
+    stderr: Stderr = None,
+    block: Block = None,
+    note: stored.Note = "",
+) -> None:
+    """Change a run's result or settings. The history keeps the old ones."""
+    from optlearn.study.typed import result_in
+
+    if result is None and not settings and stderr is None and block is None:
+        raise InputError("Give the right result, or --set, --stderr or --block.")
+    with stored.opened(storage) as study:
+        value = None if result is None else result_in(study.definition.goal, result)
+        study.correct(
+            run,
+            value,
+            stderr,
+            settings=stored.settings_given(settings, study.factors),
+            block=block,
+            note=note,
+        )
+    say(f"Corrected run {run}.")
+
+
+def retract(storage: stored.StudyName, run: RunId, note: stored.Note = "") -> None:
+    """Withdraw a run's result, or its being lost or infeasible. The history keeps it."""
+    with stored.opened(storage) as study:
+        study.retract(run, note)
+    say(f"Retracted run {run}.")
+
+
+def cancel(
+    storage: stored.StudyName,
+    runs: Annotated[
+        list[int] | None, typer.Option("--run", metavar="ID", help="A pending run. Repeatable.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every pending run.")] = False,
+    note: stored.Note = "",
+) -> None:
+    """Give up on pending runs. A result that comes anyway is still accepted."""
+    if bool(runs) == every:
+        raise InputError("Give --run ID, or --all.")
+    with stored.opened(storage) as study:
+        pending = [run.id for run in study.pending]
+        if others := sorted(set(runs or []) - set(pending)):
+            raise InputError(f"Run {others[0]} is not pending. To withdraw a result, retract it.")
+        study.cancel(runs or pending, note)
+    say(f"Cancelled {len(set(runs or pending)):,} run(s).")
