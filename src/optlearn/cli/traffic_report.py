@@ -38,12 +38,12 @@ def show_definition(test: TrafficTest) -> None:
     names = ", ".join(name + " (stopped)" * (name in stopped) for name in test.variants)
     usual = dataclasses.asdict(Rules())
     chosen = [
-        f"{name.replace('_', ' ')} {one}"
+        (name.replace("_", "-"), str(one))
         for name, one in rules.items()
         if one != usual[name] or name == "objective"
     ]
     say(f"Variants: {names or 'those in the counts that you import'}.")
-    say(f"Rules: {', '.join(chosen)}.")
+    show_table(chosen, text_columns=2)
 
 
 def show_import(imported: Imported, preview: bool) -> None:
@@ -55,7 +55,7 @@ def show_import(imported: Imported, preview: bool) -> None:
     counts += [f"{imported.outdated:,} ignored as older than the test's"] * bool(imported.outdated)
     say(f"{'Would import' if preview else 'Imported'} {', '.join(counts)}." + " Nothing was saved." * preview)
     for old, new in imported.restated[:_MOST_LISTED]:
-        say(restatement(old, new), "  ")
+        show_table([[restatement(old, new)]])
     if (more := len(imported.restated) - _MOST_LISTED) > 0:
         say(f"and {more:,} more", "  ")
 

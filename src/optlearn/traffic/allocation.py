@@ -50,19 +50,21 @@ def _break_even_table() -> tuple[Floats, Floats]:
 def learning_weights(fit: Fit, chances: Floats, free: Bools, visitors: float) -> Floats:
     """Shares in proportion to  sqrt(sum_j (P_j + P_k) KG_jk),  P being the chance of being best.
 
-    KG_jk is the knowledge gradient of choosing between j and k, after `visitors` more for each. A comparison's
-    variance goes as 1/s_j + 1/s_k, and square roots minimise a weighted sum of those.
+    KG_jk is the knowledge gradient of choosing between j and k, after `visitors` more for each. Their
+    gap is taken as the sum of their gaps to the leader, since choosing between two laggards is worth nothing.
+    A comparison's variance goes as 1/s_j + 1/s_k, and square roots minimise a weighted sum of those.
     """
     mean, covariance = fit.effects.mean, fit.effects.covariance
     noise = fit.dispersion / (fit.rates * visitors)
     logs = np.full(len(mean), -np.inf)
     rivals = np.flatnonzero(free | (chances > 0)).tolist()
+    behind = mean[rivals].max() - mean
     for j in np.flatnonzero(chances).tolist():
         for k in rivals:
             if k != j:
                 variance = max(covariance[j, j] + covariance[k, k] - 2 * covariance[j, k], 1e-18)
                 spread = variance / math.sqrt(variance + noise[j] + noise[k])
-                worth = math.log(chances[j]) + log_gain(spread, mean[j] - mean[k])
+                worth = math.log(chances[j]) + log_gain(spread, behind[j] + behind[k])
                 logs[[j, k]] = np.logaddexp(logs[[j, k]], worth)
     if not np.isfinite(logs[free]).any():
         return np.ones(np.count_nonzero(free))

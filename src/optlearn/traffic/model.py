@@ -26,10 +26,11 @@ SPREAD_PRIOR /= SPREAD_PRIOR.sum()
 
 _DRAWS = 20_000
 _MOST_STEPS = 100
+_ENOUGH_ARRIVED = 0.2  # a day with less says too little of its baseline to count in full
 
 
 @functools.lru_cache(maxsize=4)
-def standard_draws(columns: int) -> Floats:
+def _standard_draws(columns: int) -> Floats:
     """Always the same normal draws, in opposite pairs, so that the same counts give the same advice."""
     half = np.random.default_rng(0).standard_normal((_DRAWS // 2, columns))
     return np.stack([half, -half], axis=1).reshape(_DRAWS, columns)
@@ -84,7 +85,7 @@ class Effects:
     def draws(self) -> Floats:
         """Possible effects, a row each."""
         spread = np.searchsorted(np.cumsum(self.weights)[:-1], (np.arange(_DRAWS) + 0.5) / _DRAWS)
-        normals = standard_draws(len(self.axes) + 1)[:, 1:] @ self.axes
+        normals = _standard_draws(len(self.axes) + 1)[:, 1:] @ self.axes
         draws: Floats = (self.centres[spread] + np.sqrt(self.variances)[spread] * normals) @ self.axes.T
         return draws
 
@@ -107,7 +108,9 @@ class Fit(NamedTuple):
     def rate_draws(self) -> Floats:
         """Possible outcomes per visitor, a row each."""
         moves = self.effects.draws - self.effects.mean
-        level = np.sqrt(self.level_variance) * standard_draws(len(self.rates) + 1)[:, 0] - moves @ self.anchor
+        level = (
+            np.sqrt(self.level_variance) * _standard_draws(len(self.rates) + 1)[:, 0] - moves @ self.anchor
+        )
         rates: Floats = np.minimum(self.rates * np.exp(moves + level[:, None]), self.ceiling)
         return rates
 
@@ -133,7 +136,7 @@ def fit(counts: Counts, maturity: Maturity, outcome: str) -> Fit:
 
     relative = np.exp(effects.mean)
     baselines = (totals / dispersion).sum(axis=1) / (exposure / dispersion @ relative)
-    weights = exposure.sum(axis=1)
+    weights = np.minimum(counts.visitors, exposure / _ENOUGH_ARRIVED).sum(axis=1)
     level = baselines @ weights / weights.sum() if totals.any() else 0.5 / (counts.visitors.sum() + 1)
     seen = expected.sum(axis=0) + 0.5 * (counts.visitors.sum(axis=0) + 1e-9) / (counts.visitors.sum() + 1)
     ceiling = np.inf if outcome == "revenue" else 1.0

@@ -1,36 +1,47 @@
-"""Whether more days of testing would repay what they cost."""
+"""Whether more days of testing would repay what they cost.
 
+One more day is often worth nothing where ten are worth much, and ten need not all be run if the first few
+settle it. So the estimates are simulated forwards, and each rule of this form is valued on the same paths:
+stop after m days, or sooner once the leader is z standard deviations clear of every rival.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from optlearn.numerics.arrays import Bools, Floats
-from optlearn.traffic.model import Fit, standard_draws
+from optlearn.numerics.arrays import Bools, Floats, Ints
+from optlearn.traffic.model import Fit
 
-_LENGTHS_TRIED = 12
+_LOOKS = 12
+_PATHS = 4_000
+_CLEAR_LEADS = np.array([0.4, 0.7, 1.0, 1.3, 1.6, 2.0, 2.5, np.inf])
 
 
 class Extension(NamedTuple):
-    """`days` more of the test are expected to improve the choice by `gain`, and to cost `cost`."""
+    """Going on for an expected `days` should improve the choice by `gain`, and cost `cost`."""
 
     days: int
     gain: float
     cost: float
 
 
-def knowledge_gain(fit: Fit, visitors: Floats, active: Bools) -> float:
-    """E[max_k effect_k after these visitors] - max_k effect_k: the knowledge gradient of a whole split.
+def simulated_means(fit: Fit, daily_visitors: Floats, looks: Ints) -> Iterator[tuple[Floats, Floats]]:
+    """At each look, the posterior means (a row for each path) and the covariance that they all share.
 
-    The means move with covariance C - (C^-1 + J)^-1 = C (I + J C)^-1 J C, J being the visitors' information.
+    After m days the covariance is C_m = (C^-1 + m J)^-1, and between looks the means move by what it lost.
     """
-    covariance = fit.effects.covariance
-    learned = fit.information_from(visitors) @ covariance
-    moves = (covariance @ np.linalg.solve(np.eye(len(learned)) + learned, learned))[np.ix_(active, active)]
-    variances, axes = np.linalg.eigh((moves + moves.T) / 2)
-    root = axes * np.sqrt(np.maximum(variances, 0.0)) @ axes.T
-    mean = fit.effects.mean[active]
-    later = mean + standard_draws(len(learned) + 1)[:, : len(mean)] @ root
-    return float((later.max(axis=1) - later[:, mean.argmax()]).mean())
+    start = covariance = fit.effects.covariance
+    size, learned = len(start), fit.information_from(daily_visitors) @ start
+    means, rng = np.tile(fit.effects.mean, (_PATHS, 1)), np.random.default_rng(0)
+    for days in looks.tolist():
+        later = start @ np.linalg.inv(np.eye(size) + days * learned).astype(np.float64)
+        variances, axes = np.linalg.eigh(covariance - later)
+        moves = rng.standard_normal((_PATHS // 2, size)) @ (
+            axes * np.sqrt(np.maximum(variances, 0.0)) @ axes.T
+        )
+        means, covariance = means + np.concatenate([moves, -moves]), later
+        yield means, covariance
 
 
 def best_extension(
@@ -45,17 +56,48 @@ def best_extension(
     lifetime: int,
     most_days: int,
 ) -> Extension:
-    """The number of days m with the greatest  (lifetime - m) daily gain(m) - m daily cost.
+    """The rule with the greatest  E[(lifetime - days run) daily gain from the new choice - cost of those days].
 
-    One day is often worth nothing where ten are worth much, so lengths up to `most_days` are all tried.
-    The gain cannot pass `daily_loss`, which is what certainty would save. `worth` prices one outcome.
+    Both are measured against shipping `leader` now. `worth` prices one outcome. The daily gain cannot pass
+    `daily_loss`, which is what certainty would save.
     """
     if most_days < 1:
         return Extension(0, 0.0, 0.0)
-    daily_earnings = worth * daily_visitors.sum() * fit.rates[leader]
-    daily_cost = float(max(daily_earnings - worth * daily_visitors @ fit.rates, 0.0) + cost_per_day)
-    extensions = []
-    for days in np.unique(np.geomspace(1, most_days, _LENGTHS_TRIED).round().astype(int)).tolist():
-        daily_gain = min(daily_earnings * knowledge_gain(fit, days * daily_visitors, active), daily_loss)
-        extensions.append(Extension(days, float((lifetime - days) * daily_gain), days * daily_cost))
-    return max(extensions, key=lambda extension: extension.gain - extension.cost)
+    looks = np.unique(np.geomspace(1, most_days, _LOOKS).round().astype(np.int64))
+    earnings, shares = worth * daily_visitors.sum() * fit.rates[leader], daily_visitors / daily_visitors.sum()
+    # Effects are logarithms, so their differences overstate the cost of a variant that is far behind.
+    cost_now = max(earnings - worth * daily_visitors @ fit.rates, 0.0) + cost_per_day
+    running = np.ones((len(_CLEAR_LEADS), _PATHS), dtype=bool)
+    totals = np.zeros((3, len(_CLEAR_LEADS)))  # days, gain and cost of each rule so far
+    extensions: list[tuple[float, float, float]] = []
+    elapsed = 0
+    for days, (means, covariance) in zip(
+        looks.tolist(), simulated_means(fit, daily_visitors, looks), strict=True
+    ):
+        moves = means - fit.effects.mean
+        daily_cost = cost_now + earnings * (moves[:, leader] - moves @ shares)
+        totals[0] += (days - elapsed) * running.mean(axis=1)
+        totals[2] += (days - elapsed) * (running @ daily_cost) / _PATHS
+        daily_gain = earnings * (means[:, active].max(axis=1) - means[:, leader])
+        gain = (lifetime - days) * daily_gain * daily_loss / max(daily_gain.mean(), daily_loss, 1e-300)
+        ending_here = totals[1] + running @ gain / _PATHS
+        extensions += zip(totals[0].tolist(), ending_here.tolist(), totals[2].tolist(), strict=True)
+        settled = running & (
+            _lead(means[:, active], covariance[np.ix_(active, active)]) > _CLEAR_LEADS[:, None]
+        )
+        totals[1] += settled @ gain / _PATHS
+        running, elapsed = running & ~settled, days
+    length, gained, cost = max(extensions, key=lambda one: one[1] - one[2])
+    # A split that happens to beat today's leader while it runs is a gain too.
+    return Extension(max(round(length), 1), gained + max(-cost, 0.0), max(cost, 0.0))
+
+
+def _lead(means: Floats, covariance: Floats) -> Floats:
+    """On each path, how many standard deviations the best is clear of its nearest rival."""
+    variances = np.diag(covariance)
+    sds = np.sqrt(np.maximum(variances[:, None] + variances - 2 * covariance, 1e-18))
+    best = means.argmax(axis=1)
+    leads = (means.max(axis=1, keepdims=True) - means) / sds[best]
+    leads[np.arange(len(best)), best] = np.inf
+    nearest: Floats = leads.min(axis=1)
+    return nearest

@@ -43,29 +43,26 @@ def reason(status: Status, days_left: int | None) -> str:
     leader = next(one for one in status.variants if one.variant == status.best)
     odds = f"{chance(leader.chance_best or 0)} chance of being best"
     if status.winner is not None:
-        standing = f"{status.best} is the winner ({odds})."
+        standing = f"The winner is {status.best} ({odds})."
     elif status.different:
-        standing = f"The variants differ and {status.best} leads ({odds}), but is not a proven winner."
+        standing = f"The variants differ, but the leader, {status.best}, is not a proven winner ({odds})."
     else:
-        standing = f"{status.best} leads ({odds}), but the variants have not been shown to differ."
-    stakes = f"Shipping it now risks an expected {amount(status.expected_loss)}"
+        standing = f"The leader is {status.best} ({odds}), but the variants have not been shown to differ."
+    stakes = f"{amount(status.expected_loss)} less than the true best"
     if status.control not in (None, status.best):
-        stakes = (
-            f"Shipping it now should earn {amount(status.gain_over_control)} more than {status.control}, "
-            f"and {amount(status.expected_loss)} less than the true best,"
+        stakes = f"{amount(status.gain_over_control)} more than {status.control}, and {stakes}"
+    if status.action == "continue":
+        trade = (
+            f"About {counted(status.more_days, 'more day')} of testing should win back "
+            f"{amount(status.value_of_continuing)}, at a cost of {amount(status.cost_of_continuing)}."
         )
-    trade = (
-        f"{counted(status.more_days, 'more day')} would improve the choice by an expected "
-        f"{amount(status.value_of_continuing)} and cost {amount(status.cost_of_continuing)}."
-    )
-    if not status.more_days:
-        trade = "The planned days are over." if days_left == 0 else "No time is left to use more results."
-    elif status.action == "ship":
-        trade = f"More testing would not pay enough: at best, {trade}"
+    elif status.more_days:
+        trade = "More testing would win back too little to be worth it."
     else:
-        trade = f"Testing for {trade}"
+        trade = "The planned days are over." if days_left == 0 else "No time is left to use more results."
     caution = " First find out why the traffic did not follow the plan." * bool(status.mismatches)
-    return f"{standing} {stakes} over {counted(status.lifetime, 'day')}. {trade}{caution}"
+    span = counted(status.lifetime, "day")
+    return f"{standing} Shipped now, over {span} it is expected to earn {stakes}. {trade}{caution}"
 
 
 def notes(status: Status, counts: Counts, maturity: Maturity, extra_dispersion: float) -> list[str]:
