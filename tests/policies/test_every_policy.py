@@ -53,6 +53,7 @@ POLICIES = [
     p.KnowledgeGradient(3),
     p.KGStar(),
     p.OnlineKG(),
+    p.CappedKG(),
     p.ORKG(),
     p.AnytimeKG(),
     p.HorizonKG(),

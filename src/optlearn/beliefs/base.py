@@ -22,6 +22,8 @@ ABILITIES = {
     "divergence": "the Kullback-Leibler divergence between results",
     "independent": "independent alternatives",
     "gaussian": "normal beliefs with known noise",
+    "chances": "results that are classes",
+    "distances": "the distances between alternatives",
 }
 
 

@@ -41,6 +41,15 @@ def _log_overtaking(a: float, b: float, rival: float, trials: float) -> float:
     return _log_chance(a, b, trials, first) + math.log(gain / total)
 
 
+@kernel
+def chance_divergence(value: float, other: float) -> float:
+    """p ln(p/q) + (1 - p) ln((1 - p)/(1 - q))."""
+    if not 0.0 < other < 1.0:
+        return 0.0 if other == value else math.inf
+    successes = value * math.log(value / other) if value > 0.0 else 0.0
+    return successes + ((1 - value) * math.log((1 - value) / (1 - other)) if value < 1.0 else 0.0)
+
+
 @struct
 class BetaState(NamedTuple):
     mean: Floats
@@ -91,11 +100,7 @@ class BetaState(NamedTuple):
         return max(float((self.mean[x] - level) * self.tail(x, level) + spread), 0.0)
 
     def divergence(self, x: int, value: float, other: float) -> float:
-        """p ln(p/q) + (1 - p) ln((1 - p)/(1 - q))."""
-        if not 0.0 < other < 1.0:
-            return 0.0 if other == value else math.inf
-        successes = value * math.log(value / other) if value > 0.0 else 0.0
-        return successes + ((1 - value) * math.log((1 - value) / (1 - other)) if value < 1.0 else 0.0)
+        return chance_divergence(value, other)
 
 
 class BetaBernoulli(IndependentBelief[BetaState]):

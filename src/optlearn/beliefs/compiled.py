@@ -79,6 +79,10 @@ class CompiledBelief(Belief, Generic[S]):
         """A private copy of the state, ready for a caller that needs these abilities."""
         return type(self._state)(*(part.copy() for part in self._state))  # type: ignore[attr-defined]
 
+    def compiles(self, needs: Collection[str]) -> bool:
+        """Whether the state serves a caller with these needs. If not, the caller takes a `View`."""
+        return True
+
     @property
     def mean(self) -> Floats:
         return read_only(self._state.mean)

@@ -14,7 +14,7 @@ from optlearn.beliefs.previews import Lines
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, floats, read_only, require, vectors
 from optlearn.numerics.compile import NO_ALLOCATION, compiled, kernel, struct
-from optlearn.numerics.envelope import log_height, log_heights
+from optlearn.numerics.envelope import log_height, log_heights, restore_order
 from optlearn.numerics.random import Stream
 
 # Correlations may miss symmetry and positive semidefiniteness by this much, as single precision does.
@@ -22,23 +22,11 @@ _ROUNDING = 1e-6
 
 
 @kernel
-def _subtract_outer(matrix: Floats, column: Floats, row: Floats) -> None:
+def subtract_outer(matrix: Floats, column: Floats, row: Floats) -> None:
     for i in range(len(matrix)):
         target, weight = matrix[i], column[i]
         for j in range(len(row)):
             target[j] -= weight * row[j]
-
-
-@kernel
-def _restore_order(order: Ints, mean: Floats) -> None:
-    """Insertion sort by falling mean, which is quick since one result moves few ranks."""
-    for rank in range(1, len(order)):
-        moving = order[rank]
-        place = rank
-        while place > 0 and mean[order[place - 1]] < mean[moving]:
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = moving
 
 
 class _CorrelatedArrays(NamedTuple):
@@ -63,7 +51,7 @@ class CorrelatedState(_CorrelatedArrays, NormalMarginals):
         for i in range(len(slopes)):
             slopes[i] = self.covariance[x, i] * scale
             self.mean[i] += slopes[i] * surprise
-        _subtract_outer(self.covariance, slopes, slopes)
+        subtract_outer(self.covariance, slopes, slopes)
         kept = (self.noise[x] * scale) ** 2
         for i in range(len(slopes)):
             if scale > 0.0:  # the same row without cancellation, and exactly 0 after a noiseless result
@@ -72,8 +60,8 @@ class CorrelatedState(_CorrelatedArrays, NormalMarginals):
         if len(self.root):  # Potter's update of a square root
             for j in range(len(slopes)):
                 self.work[1, j] = self.root[x, j] * scale / (1 + math.sqrt(kept))
-            _subtract_outer(self.root, slopes, self.work[1])
-        _restore_order(self.order, self.mean)
+            subtract_outer(self.root, slopes, self.work[1])
+        restore_order(self.order, self.mean, 1)
 
     def reset(self, start: "CorrelatedState") -> None:
         copy_into(self.mean, start.mean)
@@ -112,7 +100,7 @@ class CorrelatedNormal(CompiledBelief[CorrelatedState]):
     gaussian = True
 
     def __init__(self, mean: ArrayLike, covariance: ArrayLike, noise_variance: ArrayLike) -> None:
-        covariance = _valid_covariance(covariance)
+        covariance = valid_covariance(covariance)
         mean, noise_variance, variance = vectors(
             mean=mean, noise_variance=noise_variance, covariance=np.diag(covariance)
         )
@@ -144,9 +132,7 @@ class CorrelatedNormal(CompiledBelief[CorrelatedState]):
 
     @functools.cached_property
     def _root(self) -> Floats:
-        units = np.where(self.sd > 0, self.sd, 1.0)
-        eigenvalues, axes = np.linalg.eigh(self.covariance / np.outer(units, units))
-        return np.ascontiguousarray(self.sd[:, None] * axes * np.sqrt(np.maximum(eigenvalues, 0.0)))
+        return covariance_root(self.covariance)
 
     def state(self, needs: Collection[str] = ()) -> CorrelatedState:
         state = super().state()
@@ -181,7 +167,16 @@ def surprise_scales(variances: Floats, noise_variances: Floats) -> Floats:
     return variances
 
 
-def _valid_covariance(values: ArrayLike) -> Floats:
+def covariance_root(covariance: Floats) -> Floats:
+    """R with R R' = covariance, which may be singular or mix very different scales."""
+    sd = np.sqrt(np.maximum(np.diag(covariance), 0.0))
+    units = np.where(sd > 0, sd, 1.0)
+    eigenvalues, axes = np.linalg.eigh(covariance / np.outer(units, units))
+    return np.ascontiguousarray(sd[:, None] * axes * np.sqrt(np.maximum(eigenvalues, 0.0)))
+
+
+def valid_covariance(values: ArrayLike) -> Floats:
+    """The matrix, if it is symmetric and positive semidefinite."""
     covariance = floats("covariance", values)
     if covariance.ndim != 2 or covariance.shape[0] != covariance.shape[1] or not covariance.size:
         raise InputError(f"covariance must be a square matrix; its shape is {covariance.shape}.")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from optlearn.beliefs.compiled import CompiledBelief, copy_into
 from optlearn.beliefs.previews import Lines
+from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, read_only, require, vectors
 from optlearn.numerics.compile import kernel, struct
 from optlearn.numerics.normal import excess, log_gain, tail
@@ -112,6 +113,17 @@ class Normal(CompiledBelief[NormalState]):
 
     def __neg__(self) -> "Normal":
         return self._holding(self._state._replace(mean=-self.mean))
+
+
+def noise_sds(noise_variance: ArrayLike, alternatives: int) -> Floats:
+    """The noise's standard deviation for each alternative, from one variance for all or one each."""
+    (variance,) = vectors(noise_variance=noise_variance)
+    if len(variance) not in (1, alternatives):
+        raise InputError(
+            f"noise_variance has {len(variance)} values, but there are {alternatives} alternatives."
+        )
+    require("noise_variance", variance, variance >= 0, "at least 0")
+    return np.full(alternatives, np.sqrt(variance))
 
 
 def gaussian_preview(mean: Floats, covariances: Floats, x: int, noise_variance: float) -> Lines:

@@ -1,12 +1,13 @@
 """How the estimates could move with one experiment. The knowledge gradient is written once per shape."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from optlearn.numerics import mixture
 from optlearn.numerics.arrays import Floats, Ints, floats
 from optlearn.numerics.envelope import log_heights, upper_envelope
 from optlearn.numerics.normal import cdf, pdf
@@ -68,6 +69,13 @@ class Lines:
         return verdicts
 
 
+def outcome_gains(weighted: Floats) -> Floats:
+    """p_k (max_i m_ki - m_k,leader), from weighted[k, i, ...] = p_k m_ki. Further axes hold separate choices."""
+    leaders = weighted.sum(axis=0).argmax(axis=0)[None, None]
+    gains: Floats = weighted.max(axis=1) - np.take_along_axis(weighted, leaders, axis=1)[:, 0]
+    return gains
+
+
 @dataclass(frozen=True)
 class Outcomes:
     """Result `results[k]`, in rising order, comes with `probabilities[k]` and leaves the means `means[k]`.
@@ -87,9 +95,7 @@ class Outcomes:
             object.__setattr__(self, name, floats(name, getattr(self, name)))
 
     def _gains(self) -> Floats:
-        leader = np.argmax(self.probabilities @ self.means)
-        gains: Floats = self.probabilities * (self.means.max(axis=1) - self.means[:, leader])
-        return gains
+        return outcome_gains(self.probabilities[:, None] * self.means)
 
     def log_gain(self) -> float:
         """ln(sum_k p_k max_i m_ki - max_i sum_k p_k m_ki)."""
@@ -117,7 +123,101 @@ class Outcomes:
         return [Verdict(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 
-Preview = Lines | Outcomes
+@dataclass(frozen=True)
+class Mixture:
+    """With `probabilities[k]`, the values are `values[k]` and the result is N(`centres[k]`, `noise_sd`^2).
+
+    With `entropy`, the gain is the fall in the entropy of those probabilities, not the rise in the best mean.
+    """
+
+    probabilities: Floats
+    centres: Floats
+    noise_sd: float
+    values: Floats
+    entropy: bool = False
+
+    @functools.cached_property
+    def _standardised(self) -> tuple[mixture.Curves, float, float]:
+        centres, values = floats("centres", self.centres), floats("values", self.values)
+        origin, unit = mixture.standardise(centres, self.noise_sd)
+        scratch = np.empty(len(values)), np.empty(values.shape[1])
+        with np.errstate(divide="ignore"):
+            return mixture.Curves(np.log(self.probabilities), centres, values, *scratch), origin, unit
+
+    def log_gain(self) -> float:
+        """ln(E[max_i sum_k q_k values[k, i]] - max_i sum_k p_k values[k, i]), q being p after the result."""
+        return (mixture.log_entropy_drop if self.entropy else mixture.log_choice_gain)(self._standardised[0])
+
+    def result_at(self, quantile: float) -> float:
+        """The result that this share of results falls below."""
+        from scipy.optimize import brentq
+
+        curves, origin, unit = self._standardised
+
+        def surplus(result: float) -> float:
+            return mixture.stretch_worth(curves, -np.inf, result, 0, 0)[0] - quantile
+
+        offset = NormalDist().inv_cdf(quantile)
+        return float(origin + unit * brentq(surplus, offset - 1, offset + 1 + curves.centres.max()))
+
+    def verdicts(self) -> list[Verdict]:
+        """The best choice after each possible result, from low results to high."""
+        curves, origin, unit = self._standardised
+        (leader, choice), low, verdicts = mixture.first_choices(curves), -np.inf, []
+        while low < np.inf:
+            high, successor = mixture.stretch_end(curves, low, choice)
+            chance, gain = mixture.stretch_worth(curves, low, high, choice, leader)
+            verdicts.append(Verdict(origin + unit * low, origin + unit * high, chance, choice, gain))
+            low, choice = high, successor
+        return verdicts
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Several final choices whose values add with `weights`: a class per point, or an action per context.
+
+    `options` previews the options of every choice, the first choice's first. Each has as many.
+    """
+
+    options: Lines | Outcomes
+    weights: Floats
+
+    def part(self, choice: int) -> Lines | Outcomes:
+        """The preview of one of the choices."""
+        options, count = self.options, len(self.weights)
+        if isinstance(options, Outcomes):
+            return replace(options, means=options.means.reshape(len(options.means), count, -1)[:, choice])
+        intercepts, slopes = (
+            lines.reshape(count, -1)[choice] for lines in (options.intercepts, options.slopes)
+        )
+        return replace(options, intercepts=intercepts, slopes=slopes)
+
+    def gains(self) -> Floats:
+        """Each choice's share of the knowledge gradient."""
+        options, count = self.options, len(self.weights)
+        if isinstance(options, Lines):
+            return self.weights * np.exp([self.part(choice).log_gain() for choice in range(count)])
+        means = options.means.reshape(len(options.means), count, -1).swapaxes(1, 2)
+        shares: Floats = self.weights * outcome_gains(options.probabilities[:, None, None] * means).sum(
+            axis=0
+        )
+        return shares
+
+    def log_gain(self) -> float:
+        """ln sum_c weight_c KG_c."""
+        with np.errstate(divide="ignore"):
+            return float(np.log(self.gains().sum()))
+
+    def result_at(self, quantile: float) -> float:
+        """The result that this share of results falls below."""
+        return self.options.result_at(quantile)
+
+    def verdicts(self) -> list[Verdict]:
+        """Those of the choice that stands to gain most."""
+        return self.part(int(self.gains().argmax())).verdicts()
+
+
+Preview = Lines | Outcomes | Mixture | Choices
 
 
 @functools.cache

@@ -27,6 +27,9 @@ class View:
     def observe(self, x: int, result: float) -> None:
         self._show(self.belief.update(x, result))
 
+    def face(self, context: int) -> None:
+        self._show(self.belief.facing(context))  # type: ignore[attr-defined]
+
     def reset(self, start: "View") -> None:
         self._show(start.belief)
 

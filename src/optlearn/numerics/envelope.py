@@ -90,6 +90,46 @@ def log_height(a: Floats, b: Floats, scale: float, order: Ints, left: Ints, righ
     return log_add(_log_side(a, b, scale, left, lefts), _log_side(a, b, scale, right, rights))
 
 
+@kernel
+def restore_order(order: Ints, heights: Floats, gap: int) -> None:
+    """Insertion sort by falling height, of entries `gap` apart. It is quick where few ranks have moved."""
+    for rank in range(gap, len(order)):
+        moving = order[rank]
+        place = rank
+        while place >= gap and heights[order[place - gap]] < heights[moving]:
+            order[place] = order[place - gap]
+            place -= gap
+        order[place] = moving
+
+
+@kernel
+def sort_order(order: Ints, heights: Floats) -> None:
+    """Shell's sort by falling height, which needs no allocation."""
+    gap = len(order)
+    while gap > 1:
+        gap = gap * 3 // 8 | 1
+        restore_order(order, heights, gap)
+
+
+@kernel
+def log_height_unordered(a: Floats, b: Floats, order: Ints, left: Ints, right: Ints) -> float:
+    """ln h(a, b), with `order` as scratch too. Lines under the top, steepest and flattest are never sorted."""
+    top = steepest = flattest = 0
+    for i in range(len(a)):
+        top = i if a[i] > a[top] else top
+        steepest = i if b[i] > b[steepest] else steepest
+        flattest = i if b[i] < b[flattest] else flattest
+    order[0], kept = top, 1
+    for i in range(len(a)):
+        edge = steepest if b[i] > b[top] else flattest
+        drop, turn = _step(a, b, top, i)
+        edge_drop, edge_turn = _step(a, b, top, edge)
+        if i != top and (i == edge or drop * edge_turn < edge_drop * turn):
+            order[kept], kept = i, kept + 1
+    sort_order(order[:kept], a)
+    return log_height(a, b, 1.0, order[:kept], left, right)
+
+
 @compiled(**NO_ALLOCATION)
 def _fill_log_heights(
     a: Floats, slopes: Floats, scales: Floats, order: Ints, left: Ints, right: Ints, out: Floats

@@ -16,7 +16,7 @@ from optlearn.policies.heuristics import (
 )
 from optlearn.policies.history import History, history_of
 from optlearn.policies.mapping import LeastConfident, SpaceFilling
-from optlearn.policies.online import ORKG, OnlineKG
+from optlearn.policies.online import ORKG, CappedKG, OnlineKG
 from optlearn.policies.optimal import Optimal
 from optlearn.policies.rolling import RollingHorizon
 from optlearn.policies.rules import Affine, LookupTable, Rule
@@ -38,6 +38,7 @@ __all__ = [
     "Auto",
     "BayesUCB",
     "Boltzmann",
+    "CappedKG",
     "ChickGans",
     "EpsilonGreedy",
     "ExpectedImprovement",

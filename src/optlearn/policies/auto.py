@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optlearn.beliefs import Belief, Normal
+from optlearn.beliefs import Belief, Contextual, Normal
 from optlearn.beliefs.compiled import CompiledBelief
+from optlearn.beliefs.screening import ScreenedBelief
 from optlearn.optimal import bandit_of, cost_of
 from optlearn.optimal.bandit import is_bernoulli
 from optlearn.policies.base import Policy, Task
@@ -18,7 +19,7 @@ from optlearn.policies.gittins import Gittins
 from optlearn.policies.gradient import FarsightedKG, KGStar, KnowledgeGradient
 from optlearn.policies.heuristics import EpsilonGreedy
 from optlearn.policies.history import History
-from optlearn.policies.online import OnlineKG
+from optlearn.policies.online import CappedKG, OnlineKG
 from optlearn.policies.optimal import Optimal
 from optlearn.policies.sampling import Thompson, TopTwoThompson
 
@@ -45,6 +46,8 @@ def _ranking(belief: Belief, task: Task) -> Iterator[Policy]:
         bandit = bandit_of(belief, int(task.horizon), task.objective, task.discount)
         if cost_of(bandit, keep_policy=True).seconds < _PROGRAM_SECONDS:
             yield Optimal()
+    if isinstance(belief, ScreenedBelief | Contextual):
+        yield KnowledgeGradient() if task.objective == "final" else CappedKG()
     if task.objective == "final":
         if isinstance(belief, CompiledBelief):
             yield KGStar()

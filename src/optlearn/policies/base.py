@@ -160,7 +160,7 @@ class CompiledPolicy(Policy):
     def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
         scores = np.empty(len(belief))
         history = history._replace(memory=np.zeros((self.memory_rows(len(belief)), len(belief))))
-        if isinstance(belief, CompiledBelief):
+        if isinstance(belief, CompiledBelief) and belief.compiles(self.needs):
             state = belief.state(self.needs)
             specialised(_fill, self.packed, state, **NO_ALLOCATION)(
                 self.packed, state, history, stream_from(rng), scores

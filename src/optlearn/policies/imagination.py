@@ -15,7 +15,7 @@ from optlearn.beliefs.bernoulli import BetaState
 from optlearn.beliefs.compiled import State
 from optlearn.beliefs.correlated import CorrelatedState
 from optlearn.beliefs.normal import NormalState
-from optlearn.beliefs.previews import Preview
+from optlearn.beliefs.previews import Choices, Mixture, Preview
 from optlearn.beliefs.view import View
 from optlearn.numerics.arrays import Floats
 from optlearn.numerics.compile import struct
@@ -128,6 +128,8 @@ def _normal_nodes(count: int) -> tuple[Floats, Floats]:
 
 def representative_results(preview: Preview, most: int) -> tuple[Floats, Floats]:
     """At most `most` results and their chances: all there are, quadrature nodes, or one per quantile."""
+    if isinstance(preview, Mixture | Choices):
+        return np.array([preview.result_at((k + 0.5) / most) for k in range(most)]), np.full(most, 1 / most)
     if isinstance(preview, Lines):
         nodes, chances = _normal_nodes(most)
         return preview.result_mean + preview.result_sd * nodes, chances

@@ -8,6 +8,7 @@ from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, number, positive
 from optlearn.numerics.random import Stream
 from optlearn.policies.base import CompiledPolicy, Policy, Task
+from optlearn.policies.gradient import best_repeats
 from optlearn.policies.history import History
 
 
@@ -44,6 +45,33 @@ class OnlineKG(CompiledPolicy):
             rival = 2 * first - second if x == leader else first
             gain = math.exp(belief.log_gain(x, rival, self.repeats)) if len(scores) > 1 else 0.0
             scores[x] = belief.mean[x] + future * gain
+
+
+class CappedKG(CompiledPolicy):
+    """mu_x + H max(KG_x, KG_x(n)/n), for beliefs in which one result teaches about many alternatives or arrivals.
+
+    Later results would teach much the same anyway, so H counts at most `scale` (decisions so far + 30) of the later
+    decisions, and no horizon is needed. n is `best_repeats`: one result may be worthless where several are not.
+    """
+
+    scale: float = 4.0
+    kind = "DLA"
+    needs = ("preview", "sd", "noise_sd")
+    scores_rewards = True
+
+    def __post_init__(self) -> None:
+        positive("scale", self.scale)
+
+    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
+        leader, first, second = top_two(belief.mean)
+        future = min(history.future(), self.scale * (history.step + 30))
+        for x in range(len(scores)):
+            rival, gain = second if x == leader else first, -math.inf
+            several = min(best_repeats(belief.sd[x], belief.noise_sd(x), belief.mean[x] - rival), future)
+            for turn in range(0 if len(scores) == 1 else 2 if several > 2 else 1):
+                n = several if turn else 1.0
+                gain = max(gain, belief.log_gain(x, rival, n) - math.log(n))
+            scores[x] = belief.mean[x] + (future * math.exp(gain) if future else 0.0)
 
 
 class ORKG(CompiledPolicy):

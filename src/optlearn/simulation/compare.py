@@ -44,6 +44,8 @@ def compare(
     Regret is the best true value minus the chosen one: summed over the run, with `discount`, for the
     `"cumulative"` objective (the default), or for the best estimate at the end under `"final"`.
     `truth` is drawn from the belief unless it is another belief, fixed values, `Uniform` or `Measured`.
+    With a `Contextual` belief, contexts arrive at random and a truth covers its `pairs`. With a map, regret is the
+    share of the points that are wrong at the end.
     The first `random_start` choices are random and shared. `progress` defaults to showing on a terminal.
     """
     problem = posed(belief, horizon, objective, truth)

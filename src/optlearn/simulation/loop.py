@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from optlearn.beliefs import Belief
+from optlearn.beliefs import Belief, Contextual
 from optlearn.beliefs.compiled import CompiledBelief, State, top_two
 from optlearn.beliefs.view import View
+from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised
 from optlearn.numerics.random import Stream, Words, generator_from
 from optlearn.policies.base import CompiledPolicy, Policy, Task, highest
 from optlearn.policies.history import History, history_of
+from optlearn.simulation.scenes import OneChoice, WholeMap, scene_for
 from optlearn.simulation.worlds import RangeWorld, Truth, world_for
 
 _TRUTH, _POLICY, _TIES, _NOISE = range(4)  # streams; each alternative has a noise stream of its own
@@ -49,15 +51,16 @@ def _replicate(
     belief: State,
     prior: State,
     world: State,
+    scene: OneChoice,
     blank: History,
     plan: Plan,
     first: int,
     words: Words,
-    work: Floats,
+    truth: Floats,
+    scores: Floats,
     tally: Tally,
 ) -> None:
     """Replications `first`, `first + 1`, ... The nth result of an alternative is the same for every policy."""
-    truth, scores = work[0], work[1]
     truth_rng, policy_rng, tie_rng = Stream(words, _TRUTH), Stream(words, _POLICY), Stream(words, _TIES)
     for run in range(len(tally.regret)):
         for slot in range(len(words)):
@@ -66,31 +69,32 @@ def _replicate(
         history = blank.cleared()
         world.draw(truth_rng, truth)
         best = top_two(truth)[1]
-        earned = lost = regret = 0.0
-        weight, choice = 1.0, 0
+        earned = lost = regret = value = shortfall = 0.0
+        weight = 1.0
         for checkpoint in range(len(plan.checkpoints)):
             while history.step < plan.checkpoints[checkpoint]:
                 if plan.stop[0]:
                     return
+                start, attainable = scene.arrive(belief, truth, best, truth_rng)
                 if history.step < plan.random_start:
-                    x = truth_rng.integers(len(truth))
+                    x = truth_rng.integers(len(scores))
                 else:
                     policy.fill(belief, history, policy_rng, scores)
                     x = history.last if _still_leads(scores, history.last) else highest(scores, policy_rng)
-                result = world.measure(x, truth[x], Stream(words, _NOISE + x))
+                result = world.measure(start + x, truth[start + x], Stream(words, _NOISE + start + x))
                 belief.observe(x, result)
                 history = history.after(x, result)
-                earned += weight * truth[x]
-                lost += weight * (best - truth[x])
+                earned += weight * truth[start + x]
+                lost += weight * (attainable - truth[start + x])
                 weight = weight * history.discount if weight > 1e-200 else 0.0  # subnormal numbers are slow
             if not plan.cumulative or checkpoint == len(plan.checkpoints) - 1:
-                choice = highest(belief.mean, tie_rng)
-            regret = lost if plan.cumulative else best - truth[choice]
+                value, shortfall = scene.judge(belief, truth, best, tie_rng)
+            regret = lost if plan.cumulative else shortfall
             tally.curve[checkpoint] += regret
             tally.curve_squares[checkpoint] += regret * regret
         tally.regret[run] = regret
-        tally.reward[run] = earned if plan.cumulative else truth[choice]
-        tally.correct[run] = truth[choice] == best
+        tally.reward[run] = earned if plan.cumulative else value
+        tally.correct[run] = shortfall == 0.0
 
 
 class _OwnPolicy(NamedTuple):
@@ -107,9 +111,13 @@ class Simulator:
 
     def __init__(self, belief: Belief, policy: Policy, truth: Truth, task: Task, plan: Plan) -> None:
         self.belief, self.policy, self.task, self.plan = belief, policy.prepare(belief, task), task, plan
-        self.world = world_for(belief, truth)
+        subject = belief.pairs if isinstance(belief, Contextual) else belief
+        self.world, self.scene, self._truths = world_for(subject, truth), scene_for(belief), len(subject)
+        if isinstance(self.scene, WholeMap) and plan.cumulative:
+            raise InputError('A map is judged by its accuracy at the end, so the objective must be "final".')
         inner = self.world.likelihood if isinstance(self.world, RangeWorld) else self.world
-        self._native = isinstance(belief, CompiledBelief) and isinstance(self.policy, CompiledPolicy)
+        compiles = isinstance(belief, CompiledBelief) and belief.compiles(self.policy.needs)
+        self._native = compiles and isinstance(self.policy, CompiledPolicy)
         self.compiled = self._native and not isinstance(inner, View)
 
     def run(self, first: int, count: int) -> Tally:
@@ -124,15 +132,16 @@ class Simulator:
         history = history._replace(memory=np.zeros((rows, size)), every_score=False)
         tally = Tally(*np.zeros((3, count)), *np.zeros((2, len(self.plan.checkpoints))))
         loop = (
-            specialised(_replicate, parts, states[0], self.world, **NO_ALLOCATION)
+            specialised(_replicate, parts, states[0], self.world, self.scene, **NO_ALLOCATION)
             if self.compiled
             else _replicate
         )
         # The most written arrays are padded, so that no other thread's share a cache line with them.
-        words = np.zeros(_NOISE + size + 32, np.uint64)[16:-16]
-        work = np.zeros(2 * size + 32)[16:-16].reshape(2, size)
+        words = np.zeros(_NOISE + self._truths + 32, np.uint64)[16:-16]
+        work = np.split(np.zeros(self._truths + size + 32)[16:-16], [self._truths])
+        world = _private(self.world), self.scene
         with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
-            loop(parts, *states, _private(self.world), history, self.plan, first, words, work, tally)  # type: ignore[call-arg]
+            loop(parts, *states, *world, history, self.plan, first, words, *work, tally)  # type: ignore[call-arg]
         return tally
 
 

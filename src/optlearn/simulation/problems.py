@@ -33,7 +33,7 @@ def posed(
     if isinstance(start, str):
         start = problem(start)
     elif isinstance(start, Belief):
-        start = Problem(start)
+        start = Problem(start, objective="final" if start.can("chances") else "cumulative")
     elif not isinstance(start, Problem):
         raise InputError(
             f"The first argument must be a belief, a problem or its name, not {type(start).__name__}."

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optlearn.beliefs import Belief
+from optlearn.beliefs import Belief, Contextual
 from optlearn.beliefs.compiled import CompiledBelief, State, copy_into
+from optlearn.beliefs.maps import MapBelief
 from optlearn.beliefs.view import View
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, floats, number
 from optlearn.numerics.compile import struct
-from optlearn.numerics.random import Stream
+from optlearn.numerics.random import Stream, generator_from
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,13 @@ class TableWorld(NamedTuple):
         return float(result + self.noise * rng.standard_normal())
 
 
+class MapWorld(View):
+    """Truths that are maps."""
+
+    def draw(self, rng: Stream, out: Floats) -> None:
+        out[:] = self.sample_map(generator_from(rng))
+
+
 def world_for(belief: Belief, truth: Truth) -> Any:
     """A fresh world, checked against the belief that will learn about it."""
     if isinstance(truth, Measured):
@@ -84,7 +92,10 @@ def world_for(belief: Belief, truth: Truth) -> Any:
         _check_possible(belief, pooled, noise > 0)
         return TableWorld(means, pooled, np.cumsum([0, *sizes]), noise)
     if truth is None or isinstance(truth, Belief):
-        source = belief if truth is None else truth
+        source = belief if truth is None else truth.pairs if isinstance(truth, Contextual) else truth
+        if isinstance(source, MapBelief):
+            _per_alternative(belief, source.mean)
+            return MapWorld(source)
         source.require(["sample", "measure"], "Drawing truths")
         if truth is not None:
             _per_alternative(belief, source.mean)
@@ -107,7 +118,9 @@ def world_for(belief: Belief, truth: Truth) -> Any:
 
 
 def _state(belief: Belief, needs: list[str]) -> Any:
-    return belief.state(needs) if isinstance(belief, CompiledBelief) else View(belief)
+    return (
+        belief.state(needs) if isinstance(belief, CompiledBelief) and belief.compiles(needs) else View(belief)
+    )
 
 
 def _per_alternative(belief: Belief, values: ArrayLike) -> Floats:
@@ -121,7 +134,7 @@ def _per_alternative(belief: Belief, values: ArrayLike) -> Floats:
 
 def _check_possible(belief: Belief, results: Floats, unbounded: bool) -> None:
     """The compiled loop checks nothing, so a truth that the belief rules out must stop here."""
-    if isinstance(belief, CompiledBelief):
+    if isinstance(belief, CompiledBelief | MapBelief):
         try:
             for extreme in (results.min(), results.max(), *([-1e9, 1e9] if unbounded else [])):
                 belief.checked_result(extreme)
