@@ -10,10 +10,10 @@ import random
 from pathlib import Path
 
 LIFTS = {"control": 1.0, "one page": 1.15, "express": 1.03}
-SPLITS = [(0.34, 0.33, 0.33), (0.2, 0.45, 0.35)]
+SPLITS = [(0.34, 0.33, 0.33), (0.3, 0.4, 0.3)]
 START = datetime.date(2027, 3, 1)
 
-rng = random.Random(5)
+rng = random.Random(4)
 orders, visitors = {}, {}
 for day in range(14):
     baseline, total = 0.04 * (0.8 + 0.4 * rng.random()), 2600 + int(800 * rng.random())

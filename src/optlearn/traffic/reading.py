@@ -27,6 +27,8 @@ from optlearn.traffic.headings import REQUIRED, locate_counts
 Source = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any] | Sequence[Any]]
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|all variants", re.I)
+_LEAST_RISING_DAYS = 5
+_BLANK_HINTS = dict.fromkeys(("visitors", "conversions", "revenue"), ". If there were none, write 0")
 _SHARE_ROUNDING = 0.015  # 33% three times
 
 
@@ -88,10 +90,9 @@ def read_counts(source: Source, reading: Reading, *, needs_revenue: bool) -> Dai
     rows = [Row(*row) for row in zip(days, _variants(columns["variant"]), *counts, revenue, strict=True)]
     plans = _plans(rows, columns["planned"]) if "planned" in columns else []
     rows, repeated = _one_each(rows, layout, positions, reading.repeats)
-    return Daily(rows, plans, book.path.name, [*book.warnings, *warnings, *doubts, *repeated])
-
-
-_BLANK_HINTS = dict.fromkeys(("visitors", "conversions", "revenue"), ". If there were none, write 0")
+    return Daily(
+        rows, plans, book.path.name, [*book.warnings, *warnings, *doubts, *repeated, *_running_totals(rows)]
+    )
 
 
 def _book_of(source: Any) -> Book:
@@ -237,6 +238,21 @@ def _one_each(
     if any(row.visitors > MAX_COUNT for row in merged):
         raise InputError("A day's visitors add up to more than 10^12, which is the limit.")
     return sorted(merged, key=lambda row: (ordinal(row.day), row.variant)), warnings
+
+
+def _running_totals(rows: Sequence[Row]) -> list[str]:
+    """A warning if every count only ever grows. A test that is being ramped up can look the same."""
+    by_variant: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for row in rows:
+        by_variant[row.variant].append((row.visitors, row.conversions))
+    if all(
+        len(days) >= _LEAST_RISING_DAYS and (np.diff(days, axis=0) >= (1, 0)).all()
+        for days in by_variant.values()
+    ):
+        return [
+            "Every variant's counts rise every day. If they are running totals, import each day's own counts."
+        ]
+    return []
 
 
 def _summed(parts: Sequence[Row]) -> Row:

@@ -1,0 +1,151 @@
+import datetime
+
+import pandas as pd
+import pytest
+
+import optlearn as ol
+
+HEAD = "date,variant,visitors,conversions\n"
+CLEAN = HEAD + "2027-01-13,A,1200,60\n2027-01-13,B,1100,70\n2027-01-14,A,900,40\n2027-01-14,B,950,55\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def daily(text, encoding="utf-8", rules=None, **options):
+        (tmp_path / "counts.csv").write_text(text, encoding=encoding)
+        test = ol.TrafficTest(**rules or {})
+        test.record(tmp_path / "counts.csv", **options)
+        return test.daily()
+
+    return daily
+
+
+def with_dates(*dates):
+    return HEAD + "".join(f'"{date}",A,10,1\n' for date in dates)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Visitors by day\n\n" + CLEAN + "\n\n",
+        CLEAN.replace(",", ";").replace("1200", "1.200"),
+        CLEAN.replace("1200", '"1,200"').replace(",60", ",60.0"),
+        CLEAN.replace(HEAD, "Day,Variation,Users,Orders\n"),
+        HEAD + "".join(CLEAN.splitlines(keepends=True)[:0:-1]),
+        CLEAN.replace("14,A", "14, a "),
+    ],
+)
+def test_files_as_people_save_them(read, text):
+    daily = read(text, "utf-16")
+    assert daily.assign(variant=daily.variant.str.upper()).equals(read(CLEAN))
+
+
+def test_totals_are_not_a_variant(read):
+    with pytest.warns(ol.DataWarning, match="Skipped"):
+        daily = read(
+            CLEAN.replace("2027-01-14,A", "2027-01-13,Total,2300,130\n2027-01-14,A") + "Total,,4150,225\n"
+        )
+    assert daily.equals(read(CLEAN))
+
+
+def test_frames_lists_and_workbooks_agree_with_text(read, tmp_path):
+    expected = read(CLEAN)
+    frame = pd.read_csv(tmp_path / "counts.csv", parse_dates=["date"])
+    frame.to_excel(tmp_path / "counts.xlsx", index=False, engine="xlsxwriter")
+    grouped = frame.groupby(["date", "variant"]).sum()
+    for source in (
+        frame,
+        grouped,
+        frame.to_dict("records"),
+        frame.to_numpy().tolist(),
+        tmp_path / "counts.xlsx",
+    ):
+        test = ol.TrafficTest()
+        test.record(source)
+        assert test.daily().equals(expected)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2027-01-13", "2027/1/13", "13/01/2027", "1/13/2027", "13.01.27", "20270113", "46400", "13-Jan-27",
+        "Jan 13, 2027", "Wednesday, 13th January 2027", "2027-01-13T23:30:00-08:00", "1/13/2027 12:00 AM",
+        "Wed 13/01/2027", "2027年1月13日", "1799798400", "2027-Jan-13",
+    ],
+)  # fmt: skip
+def test_spellings_of_a_date(read, spelling):
+    assert read(with_dates(spelling)).date[0].date() == datetime.date(2027, 1, 13)
+
+
+def test_the_column_settles_an_ambiguous_date(read):
+    assert read(with_dates("01/02/2027", "13/02/2027")).date[0] == pd.Timestamp("2027-02-01")
+    assert read(with_dates("01/02/2027", "01/13/2027")).date[0] == pd.Timestamp("2027-01-02")
+    with pytest.warns(ol.DataWarning, match="read as 2027-02-01"):
+        read(with_dates("01/02/2027", "02/02/2027", "03/02/2027"))
+    with pytest.raises(
+        ol.InputError, match=r"row 2.*2027-02-01 \(--dates dmy\) or 2027-01-02 \(--dates mdy\)"
+    ):
+        read(with_dates("01/02/2027", "05/02/2027"))
+    assert read(with_dates("01/02/2027"), dates="mdy").date[0] == pd.Timestamp("2027-01-02")
+
+
+def test_repeated_rows(read):
+    with pytest.warns(ol.DataWarning, match="Rows 2 and 6"):
+        assert read(CLEAN + "2027-01-13,A,1200,65\n").conversions[0] == 65
+    by_device = "date,variant,device,visitors,conversions\n1,A,phone,10,1\n1,A,desktop,20,3\n"
+    with pytest.raises(ol.InputError, match=r"differ in 'device'.*--repeats sum"):
+        read(by_device)
+    assert read(by_device, repeats="sum").visitors.tolist() == [30]
+
+
+def test_running_totals_draw_a_warning(read):
+    with pytest.warns(ol.DataWarning, match="running totals"):
+        read(HEAD + "".join(f"{day},{name},{100 * day},{3 * day}\n" for day in range(1, 6) for name in "AB"))
+
+
+def test_a_column_of_planned_shares(read):
+    daily = read("day,arm,users,clicks,planned\n1,A,10,1,25%\n1,B,30,2,75%\n")
+    assert daily.planned.tolist() == [0.25, 0.75]
+
+
+def test_columns_can_be_named(read):
+    text = CLEAN.replace(HEAD, "when,page,users,sessions\n")
+    columns = {"date": "When", "variant": "page", "conversions": "sessions"}
+    assert read(text, columns=columns).equals(read(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace(",70", ",1170"), "row 3.*more than the row's visitors"),
+        (CLEAN.replace(",70", ",-7"), "row 3.*whole number"),
+        (CLEAN.replace(",70", ",6.4"), "row 3.*whole number"),
+        (CLEAN.replace(",70", ",7%"), "no unit"),
+        (CLEAN.replace(",70", ",n/a"), "row 3"),
+        (CLEAN.replace(",70", ","), "row 3.*write 0"),
+        (CLEAN.replace(",B,950", ",,950"), "row 5.*needs its variant"),
+        (CLEAN.replace("2027-01-14,B", "2072-01-14,B"), "limit is 2,000 days"),
+        (with_dates("2027-02-30"), "row 2.*not a whole date"),
+        (with_dates("Jan 2027"), "not a whole date"),
+        (with_dates("13 Jan"), "not a whole date"),
+        (with_dates("13/01/2027", "01/14/2027"), "row 3.*does not fit"),
+        (with_dates("2027-01-13", "4"), "row 3.*all dates or all numbers"),
+        ("date;variant;visitors;conversions\n2027-01-13;A;12.000;1.000\n", "--decimal"),
+        ("date,variant,users,sessions,orders\n1,A,5,6,1\n", "'users' or 'sessions'.*--visitors"),
+        ("date,variant,visitors\n1,A,5\n", "--conversions COLUMN"),
+        ("date,A,B\n1,5,6\n", "--visitors COLUMN"),
+        (HEAD, "no rows"),
+        (HEAD + "".join(f"1,v{k},5,1\n" for k in range(201)), "limit is 200"),
+    ],
+)
+def test_bad_tables_are_refused_by_place(read, text, message):
+    with pytest.raises(ol.InputError, match=message):
+        read(text)
+
+
+def test_revenue_is_needed_only_as_the_outcome(read):
+    gappy = "date,variant,visitors,conversions,revenue\n1,A,10,1,$5.50\n1,B,10,0,\n"
+    assert "revenue" not in read(gappy)
+    with pytest.raises(ol.InputError, match=r"row 3.*write 0"):
+        read(gappy, rules={"outcome": "revenue"})
+    assert read(gappy.replace("0,\n", "0,0\n"), rules={"outcome": "revenue"}).revenue.tolist() == [5.5, 0]
