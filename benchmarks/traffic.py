@@ -125,7 +125,7 @@ def upworthy(arguments):
 
 def families(arguments):
     for one in FAMILIES:
-        problems = family(*one, arguments.runs or 300)
+        problems = family(*one, arguments.runs or 200)
         against_thompson(one, problems, 1, days_given=optlearn(objective="cumulative", days=ROUNDS))
 
 
@@ -134,7 +134,7 @@ def winner(arguments):
     for one in (FAMILIES[0], FAMILIES[4], FAMILIES[5]):
         losses = {}
         for name, policy in {"even": even, "thompson": thompson, "optlearn": optlearn(days=ROUNDS)}.items():
-            losses[name] = np.zeros(arguments.runs or 300)
+            losses[name] = np.zeros(arguments.runs or 200)
             for i, (rates, daily) in enumerate(family(*one, len(losses[name]))):
                 final = analysed(Rules(), *play(policy, rates, daily, np.random.default_rng(i)))
                 losses[name][i] = 100 * (1 - rates[0, final.fit.effects.mean.argmax()] / rates[0].max())
@@ -156,7 +156,7 @@ def z_test_rejects(visitors, conversions):
 
 def identical(arguments):
     """Identical variants under a moving baseline, looked at every day."""
-    runs = arguments.runs or 400
+    runs = arguments.runs or 300
     cases = [  # base rate, variants, visitors a day, days, rules, whether the split follows the advice
         (0.05, 2, 2_000, 30, {}, False),
         (0.05, 2, 1_000_000, 90, {}, False),
@@ -194,7 +194,7 @@ def shipping(arguments):
     """Follow the advice to its end. Losses are in conversions over 180 days, against the best from the start."""
     for base, size, spread, daily in (FAMILIES[3], FAMILIES[5]):
         rows = []
-        for i, (rates, _) in enumerate(family(base, size, spread, daily, arguments.runs or 200)):
+        for i, (rates, _) in enumerate(family(base, size, spread, daily, arguments.runs or 150)):
             rng, gaps = np.random.default_rng(i), rates[0].max() - rates[0]
             visitors, conversions = np.zeros((2, 180, size))
             shares = np.full(size, 1 / size)

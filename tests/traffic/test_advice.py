@@ -176,6 +176,17 @@ def test_equal_variants_are_shipped_in_the_end_with_no_winner():
     assert (status.action, status.winner, status.different) == ("ship", None, False)
 
 
+def test_more_testing_cannot_win_back_more_than_is_at_stake():
+    status = steady([0.05, 0.05], 100, so_far=1).status()
+    assert 0 < status.value_of_continuing < 0.85 * status.expected_loss
+
+
+def test_a_variant_far_below_a_rate_near_one_is_seen():
+    test = ol.TrafficTest()
+    test.record([(1, "A", 10_000, 9950), (1, "B", 200, 150)])
+    assert test.status().variants[1].rate == pytest.approx(0.75, abs=0.05)
+
+
 def test_revenue_can_favour_the_variant_that_converts_less():
     test = ol.TrafficTest()
     test.record(

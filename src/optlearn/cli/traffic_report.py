@@ -69,8 +69,9 @@ def show_status(status: Status, rules: Rules) -> None:
         if isinstance(status.day, int)
         else status.day
     )
+    unless = ", if you do not ship" * (status.action == "ship")
     visitors = counted(sum(one.visitors for one in status.variants), "visitor")
-    say(f"{counted(status.days, 'day')}, {visitors}. The split is for {aim}, from {when}.")
+    say(f"{counted(status.days, 'day')}, {visitors}. The split is for {aim}, from {when}{unless}.")
     print()
     show_table(list(zip(*_columns(status, rules), strict=True)))
     print()

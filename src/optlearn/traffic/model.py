@@ -124,8 +124,9 @@ def fit(counts: Counts, maturity: Maturity, outcome: str) -> Fit:
     if outcome == "revenue":
         totals, dispersion, spreads = counts.revenue, noise.revenue_dispersion(counts), SPREADS
     else:
-        # A rate near 1 has little room to rise, so the prior is for the log-odds: d ln p = (1 - p) d logit p.
-        spreads = SPREADS * noise.pooled_failure_rate(counts)
+        # A rate near 1 has little room to rise, so the prior is for the log-odds. This is half of what ln p
+        # loses when they fall by two spreads.
+        spreads = np.log1p(noise.pooled_failure_rate(counts) * np.expm1(2 * SPREADS)) / 2
         totals, dispersion = counts.conversions, noise.conversion_dispersion(counts)
     exposure = counts.visitors * maturity.arrived
     effects, expected = _effects(totals / dispersion, exposure / dispersion, spreads, maturity.doubt)

@@ -36,12 +36,17 @@ def simulated_means(fit: Fit, daily_visitors: Floats, looks: Ints) -> Iterator[t
     means, rng = np.tile(fit.effects.mean, (_PATHS, 1)), np.random.default_rng(0)
     for days in looks.tolist():
         later = start @ np.linalg.inv(np.eye(size) + days * learned).astype(np.float64)
-        variances, axes = np.linalg.eigh(covariance - later)
-        moves = rng.standard_normal((_PATHS // 2, size)) @ (
-            axes * np.sqrt(np.maximum(variances, 0.0)) @ axes.T
-        )
-        means, covariance = means + np.concatenate([moves, -moves]), later
+        means, covariance = means + _normal_moves(covariance - later, rng), later
         yield means, covariance
+
+
+def _normal_moves(covariance: Floats, rng: np.random.Generator) -> Floats:
+    """In opposite pairs. The symmetric root does not depend on how the eigenvectors happen to be signed."""
+    variances, axes = np.linalg.eigh(covariance)
+    half = rng.standard_normal((_PATHS // 2, len(axes))) @ (
+        axes * np.sqrt(np.maximum(variances, 0.0)) @ axes.T
+    )
+    return np.concatenate([half, -half])
 
 
 def best_extension(
@@ -58,8 +63,8 @@ def best_extension(
 ) -> Extension:
     """The rule with the greatest  E[(lifetime - days run) daily gain from the new choice - cost of those days].
 
-    Both are measured against shipping `leader` now. `worth` prices one outcome. The daily gain cannot pass
-    `daily_loss`, which is what certainty would save.
+    Both are measured against shipping `leader` now. `worth` prices one outcome. `daily_loss` is what
+    certainty would save. The paths are normal, and are scaled down where they would promise more than that.
     """
     if most_days < 1:
         return Extension(0, 0.0, 0.0)
@@ -67,6 +72,9 @@ def best_extension(
     earnings, shares = worth * daily_visitors.sum() * fit.rates[leader], daily_visitors / daily_visitors.sum()
     # Effects are logarithms, so their differences overstate the cost of a variant that is far behind.
     cost_now = max(earnings - worth * daily_visitors @ fit.rates, 0.0) + cost_per_day
+    truths = fit.effects.mean + _normal_moves(fit.effects.covariance, np.random.default_rng(0))
+    certainty = (truths[:, active].max(axis=1) - truths[:, leader]).mean()
+    per_effect = min(earnings, daily_loss / certainty) if certainty > 0 else earnings
     running = np.ones((len(_CLEAR_LEADS), _PATHS), dtype=bool)
     totals = np.zeros((3, len(_CLEAR_LEADS)))  # days, gain and cost of each rule so far
     extensions: list[tuple[float, float, float]] = []
@@ -75,11 +83,10 @@ def best_extension(
         looks.tolist(), simulated_means(fit, daily_visitors, looks), strict=True
     ):
         moves = means - fit.effects.mean
-        daily_cost = cost_now + earnings * (moves[:, leader] - moves @ shares)
+        daily_cost = cost_now + per_effect * (moves[:, leader] - moves @ shares)
         totals[0] += (days - elapsed) * running.mean(axis=1)
         totals[2] += (days - elapsed) * (running @ daily_cost) / _PATHS
-        daily_gain = earnings * (means[:, active].max(axis=1) - means[:, leader])
-        gain = (lifetime - days) * daily_gain * daily_loss / max(daily_gain.mean(), daily_loss, 1e-300)
+        gain = (lifetime - days) * per_effect * (means[:, active].max(axis=1) - means[:, leader])
         ending_here = totals[1] + running @ gain / _PATHS
         extensions += zip(totals[0].tolist(), ending_here.tolist(), totals[2].tolist(), strict=True)
         settled = running & (

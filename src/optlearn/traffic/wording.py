@@ -40,6 +40,8 @@ def reason(status: Status, days_left: int | None) -> str:
         digits = 0 if not value or abs(value) >= 10 else 2 if status.unit == "money" else 1
         return f"{value:,.{digits}f}" + " conversions" * (status.unit != "money")
 
+    if sum(one.active for one in status.variants) == 1:
+        return f"Every variant but {status.best} has been stopped."
     leader = next(one for one in status.variants if one.variant == status.best)
     odds = f"{chance(leader.chance_best or 0)} chance of being best"
     if status.winner is not None:
