@@ -10,7 +10,18 @@ from optlearn.errors import InputError, did_you_mean
 from optlearn.spaces import Candidates
 from optlearn.storage.journal import Entry
 from optlearn.study.clerk import written
-from optlearn.study.events import Added, Asked, Closed, Event, Imported, Marked, Recorded, Revised
+from optlearn.study.events import (
+    Added,
+    Asked,
+    Claimed,
+    Closed,
+    Driven,
+    Event,
+    Imported,
+    Marked,
+    Recorded,
+    Revised,
+)
 from optlearn.study.ledger import Ledger
 from optlearn.study.reasons import written_settings
 from optlearn.study.records import Result
@@ -72,9 +83,12 @@ def runs_frame(ledger: Ledger) -> pd.DataFrame:
     for name, column in ("block", "plate"), ("well", "well"):
         if ledger.plates:
             own[column] = pd.Series({run.id: getattr(run, name) for run in ledger.suggested.values()})
+    if ledger.claims:
+        own["seed"] = pd.Series({run: claim.seed for run, claim in ledger.claims.items()}, dtype="Int64")
+        own["seconds"] = pd.Series({result.run: result.seconds for result in ledger.results}, dtype=float)
     table = pd.DataFrame(ledger.settings, index=ids, columns=ledger.stock.candidates.table.columns)
     table = table.join(measured.set_axis(pd.Index([result.run for result in ledger.results], dtype=int)))
-    return table.join(own, rsuffix=" of run").rename_axis("run")
+    return table.join(own.rename(columns={name: f"{name} of run" for name in table})).rename_axis("run")
 
 
 def history_frame(entries: Sequence[Entry[Event]]) -> pd.DataFrame:
@@ -105,6 +119,11 @@ def _described(event: Event) -> list[tuple[str, int | None, str, str, str]]:
             ]
         case Revised():
             return [("revised", None, "", "", written_settings(event.terms))]
+        case Driven():
+            terms = {name: getattr(event, name) for name in ("budget", "per_second", "common_seeds")}
+            return [("driven", None, "", "", written_settings(terms))]
+        case Claimed():
+            return [("claimed", event.run, "", "", f"seed {event.seed}, by job {event.job}")]
 
 
 def _levels(levels: dict[str, list[Any]]) -> str:

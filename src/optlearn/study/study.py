@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from optlearn.beliefs import Belief
 from optlearn.beliefs.process import GaussianProcess, Knowledge
 from optlearn.errors import InputError
+from optlearn.numerics.blas import one_thread
 from optlearn.policies import Policy
 from optlearn.policies.base import Objective
 from optlearn.spaces import Candidates, Factor
@@ -27,7 +28,7 @@ from optlearn.study.analysis import Analysis
 from optlearn.study.checks import Checks, check
 from optlearn.study.clerk import Clerk, Which
 from optlearn.study.definition import Definition, Terms
-from optlearn.study.events import Availability, Event, Imported, Marked, Revised
+from optlearn.study.events import Availability, Driven, Event, Imported, Marked, Revised
 from optlearn.study.ledger import Ledger
 from optlearn.study.models import Recipe
 from optlearn.study.outliers import Outlier
@@ -37,9 +38,11 @@ from optlearn.study.stopping import Status
 
 if TYPE_CHECKING:
     from optlearn.study.importing import ImportReport, Repeats
+    from optlearn.study.job import Job
 
 T = TypeVar("T")
 _KIND = "study"
+_SMALL = 2000  # measured conditions, below which threads cost more than they gain
 _TRIES = 8  # at a suggestion that no other process has just made
 
 
@@ -371,6 +374,13 @@ class Study:
         """These settings cannot give a result. They never return, and settings like them become less attractive."""
         return self._write(lambda clerk: clerk.close(run, "infeasible", note))
 
+    def job(self, budget: int | None, per_second: bool = True, common_seeds: bool = False) -> "Job":
+        """The part of the study that `ol.optimize` works through. From now on its results count as simulated."""
+        from optlearn.study.job import Job
+
+        with self._latest():
+            return Job(self._journal, self._analysis, self._write, Driven(budget, per_second, common_seeds))
+
     # Changing course
 
     def add(self, candidates: pd.DataFrame | Mapping[str, Any], cost: Cost | None = None) -> None:
@@ -522,7 +532,8 @@ class Study:
         """The state with everything that others have written. It holds no lock on the database."""
         with self._journal.lock:
             self._journal.catch_up()
-            yield self._ledger
+            with one_thread() if len(self._ledger.measurements) < _SMALL else contextlib.nullcontext():
+                yield self._ledger
 
     def _candidates(self) -> Candidates:
         with self._latest() as ledger:

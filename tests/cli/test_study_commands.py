@@ -1,0 +1,98 @@
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import optlearn as ol
+from optlearn.cli import app
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("list.csv").write_text('Solvent,Heat,price\n"1,4-dioxane",60,3\nTHF,60,1\nTHF,80,2\nDMF,80,2\n')
+
+
+def run(line, status=0, paste=None):
+    result = CliRunner().invoke(app, shlex.split(line), input=paste)
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout) if "--json" in line else " ".join(result.output.split())
+
+
+def test_the_whole_loop_agrees_with_python():
+    run(
+        "create s.db list.csv --maximize yield --cost price --funds 50 --worth 2 --exclude 'solvent=dmf & heat=80'"
+    )
+    assert len(run("suggest s.db --batch 3 --json")["suggestions"]) == 3
+    for line in [
+        "record s.db -1.5 --run 1",
+        "record s.db '<5' --run 2 --set heat=65",
+        "record s.db LOST --run 3",
+    ]:
+        run(line)
+    assert run("record s.db 71,5 --set solvent=1,4-dioxane --set heat=60 --json") == {"run": 4}
+    run("correct s.db 17.5 --run 4 --note 'swapped digits'")
+    run("retract s.db --run 1")
+    Path("more.csv").write_text("heat;solvent;price\n90;thf;4\n")
+    assert "Added 1 candidates" in run("add s.db more.csv --cost price")
+    run("pause s.db solvent=1,4-dioxane")
+    run("revise s.db --tolerance 2")
+    assert "corrected run 4 Solvent=1,4-dioxane, Heat=60 -> 17.5 (swapped digits)" in run(
+        "history s.db --run 4"
+    )
+    run("export s.db s.json")
+    run("create t.db s.json")
+    expected = ol.Study.open("s.db").suggest(2, preview=True)
+    assert [one["settings"] for one in run("suggest t.db --batch 2 --json")["suggestions"]] == [
+        r.settings for r in expected
+    ]
+    assert "Cancelled 2" in run("cancel t.db --all")
+    now = run("status t.db --json")
+    assert (now["results"], now["tolerance"], now["best"]["settings"]) == (
+        2,
+        2,
+        {"Solvent": "1,4-dioxane", "Heat": 60},
+    )
+    assert run("history t.db --json")[-1]["event"] == "cancelled"
+
+
+def test_a_plate_is_pasted_back():
+    run("create p.db --minimize y --levels a=u,v,w --range t=20:90:5 --plate 6 --shared T --controls 1")
+    assert "as plate 1" in run("suggest p.db --out p.xlsx")
+    assert "6 new" in run("import p.db - --preview", paste="1\t2\t3\n4\t5\t6\n")
+    Path("grid.csv").write_text(",1,2,3\nA,1,2,3\nB,4,,6\n")
+    assert "say which plate" in run("import p.db grid.csv", 2)
+    assert run("import p.db grid.csv --plate 1 --json")["added"] == 5
+    assert "run 5 B2" in run("status p.db")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("create s.db --maximize y --levels a=1,2", "already exists"),
+        ("create t.db list.csv --maximize prise", "Did you mean 'price'"),
+        ("create t.db --maximize y --range a=1", "--range takes"),
+        ("create t.db --maximize y --levels a=1,2 --constraint 'a > 2'", "leave no candidate"),
+        ("create t.db --maximize y --levels a=1,2 --shared a", "give --plate"),
+        ("create t.db --maximize y --levels a=1,2 --funds 5", "cost too"),
+        ("status missing.db", "no study at missing.db"),
+        ("suggest missing.db", "no study at missing.db"),
+        ("status list.csv", "not an optlearn study"),
+        ("status postgresql://me:p@ss@host/db", "%40"),
+        ("suggest s.db --maximize y", "is for a sheet"),
+        ("suggest s.db --out list.csv", "exists"),
+        ("export s.db list.csv", "exists"),
+        ("record s.db 1,234 --set a=1", "comma"),
+        ("record s.db high --set a=1", "not a result"),
+        ("record s.db 1 --set b=1", "no factor 'b'"),
+        ("record s.db 1 --run 4", "no run 4"),
+        ("pause s.db a=7", "not a level"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(line, message):
+    run("create s.db --maximize y --levels a=1,2")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in run(line, 2)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

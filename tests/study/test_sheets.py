@@ -1,0 +1,228 @@
+"""Workbooks out and in, and plates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+
+import optlearn as ol
+from optlearn.tables import read_book
+
+LEVELS = {"ligand": ["XPhos", "=SPhos", "dppf", "007"], "base": ["KOAc", "CsF"], "heat": [60, 80.5, 100]}
+
+
+def edit(path, sheet, cells):
+    """Type into a workbook, as `{(row, column): value}`."""
+    book = read_book(path)
+    with xlsxwriter.Workbook(path, {"strings_to_formulas": False}) as workbook:
+        for old in book.sheets:
+            new = workbook.add_worksheet(old.name)
+            for row in range(len(old.codes)):
+                new.write_row(row, 0, old.row(row))
+            for (row, column), value in cells.items() if old.name == sheet else []:
+                new.write(row, column, value)
+
+
+@pytest.fixture
+def asked(tmp_path):
+    study = ol.Study(LEVELS, maximize="yield")
+    study.suggest(6)
+    study.write_runs(tmp_path / "runs.xlsx")
+    return study, tmp_path / "runs.xlsx"
+
+
+def test_a_workbook_half_filled_then_whole_then_again(asked):
+    study, path = asked
+    edit(path, "runs", {(1, 4): 71.2, (2, 4): "< 5", (3, 4): "Lost"})
+    assert (study.import_file(path, preview=True).changes, len(study.pending)) == (3, 6)
+    with pytest.raises(ol.InputError, match="Import it first"):
+        study.write_runs(path)
+    assert vars(study.import_file(path)) == {
+        "added": 2,
+        "corrected": 0,
+        "closed": 1,
+        "known": 0,
+        "blank": 3,
+        "notes": [],
+    }
+    edit(path, "runs", {(4, 4): "12%", (4, 3): 95, (5, 4): "infeasible", (6, 4): 0})
+    assert study.import_file(path).notes == ["Row 5: run 4 used heat=95, unlike its plan."]
+    events = len(study.history())
+    assert (study.import_file(path).known, len(study.history())) == (6, events)
+    assert study.runs().state.tolist() == ["done", "done", "lost", "done", "infeasible", "done"]
+    assert study.results()["yield"].tolist() == [71.2, 5, 12, 0]
+
+
+def test_an_old_workbook_undoes_no_correction_and_a_changed_one_must_be_meant(asked):
+    study, path = asked
+    edit(path, "runs", {(1, 4): 17, (2, 4): 30, (3, 4): 40})
+    study.import_file(path)
+    study.correct(1, 71)
+    study.retract(2)
+    assert len(study.import_file(path).notes) == 2
+    edit(path, "runs", {(3, 4): 41, (4, 4): 50})
+    with pytest.raises(ol.InputError, match=r"Row 4: .*--correct"):
+        study.import_file(path)
+    assert study.results()["yield"].tolist() == [71, 40]
+    study.import_file(path, correct=True)
+    assert study.results()["yield"].tolist() == [71, 41, 50]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({(2, 4): "n.d."}, r"Row 3: .*'n\.d\.'.*lost, infeasible"),
+        ({(2, 4): 1, (2, 1): "Xphoss"}, r"Row 3: .*Did you mean 'XPhos'"),
+        ({(2, 4): 1, (2, 0): 99}, "Row 3: There is no run 99"),
+        ({(2, 4): 1, (2, 0): 1}, "Row 3: Run 1 is given twice"),
+        ({(2, 8): "s00000000"}, "another study"),
+    ],
+)
+def test_one_bad_row_stops_the_whole_import(asked, cells, message):
+    study, path = asked
+    edit(path, "runs", {(1, 4): 5} | cells)
+    with pytest.raises(ol.InputError, match=message):
+        study.import_file(path)
+    assert study.results().empty
+
+
+def test_text_files_keep_levels_that_look_like_formulas_or_numbers(tmp_path):
+    study = ol.Study(LEVELS, maximize="yield")
+    runs = study.suggest(8)
+    study.write_runs(path := tmp_path / "runs.csv")
+    assert ",=SPhos" not in (text := path.read_text(encoding="utf-8-sig"))
+    path.write_text(text.replace(",,,,", ",3.5,,,"), encoding="utf-8")
+    study.import_file(path)
+    assert study.results()[list(LEVELS)].to_dict("records") == [run.settings for run in runs]
+
+
+def test_a_growing_sheet_without_ids_counts_each_row_once(tmp_path):
+    study, rows = (
+        ol.Study(LEVELS, maximize="yield"),
+        ["Run;Ligand;Base;Heat (C);Yield %", "1;xphos;CsF;80,5;12,5"],
+    )
+    rows += ["2;dppf;CsF;60;0", "3;dppf;CsF;60;0", "4;dppf;KOAc;60;7", "5;dppf;CsF;60;0"]
+    study.suggest(3)
+    for name, count in ("half", 3), ("whole", 6), ("half", 3), ("whole", 6):
+        (tmp_path / f"{name}.csv").write_text("\n".join(["My screen", "", *rows[:count]]))
+        study.import_file(tmp_path / f"{name}.csv")
+    assert study.results()["yield"].tolist() == [12.5, 0, 0, 7, 0]
+
+
+def test_rows_that_may_be_replicates_are_for_the_user_to_judge(tmp_path):
+    study = ol.Study({"ad": ["A", "B"]}, maximize="click", belief="binary")
+    (path := tmp_path / "today.csv").write_text("ad,click\nA,0\nB,1\n")
+    study.import_file(path)
+    with pytest.raises(ol.InputError, match="--repeats add"):
+        study.import_file(path)
+    assert [study.import_file(path, repeats=choice).added for choice in ("skip", "add")] == [0, 2]
+
+
+SCREEN = {
+    "ligand": [f"L{i}" for i in range(8)],
+    "base": list("uvwx"),
+    "conc": [0.1, 0.2, 0.4],
+    "heat": [60, 80, 100],
+}
+GRID = np.arange(96).reshape(8, 12) + 0.5
+
+
+def chemistry(settings):
+    return 5.0 * int(settings["ligand"][1]) + 10 * (settings["base"] == "v") + 20 * settings["conc"]
+
+
+def plated(**options):
+    study = ol.Study(SCREEN, maximize="yield", plate=ol.Plate(96, **options))
+    return study, study.suggest()
+
+
+def test_a_plate_shares_its_levels_and_scatters_its_controls():
+    control = {"ligand": "L0", "base": "u", "conc": 0.1}
+    study, runs = plated(shared=["heat"], controls=6, control=control, empty=["a1", "H12"])
+    study.record_plate(GRID)
+    for batch in runs, study.suggest():
+        assert [run.well for run in batch] == ol.Plate(96).names[1:-1]
+        assert len({run.settings["heat"] for run in batch}) == 1
+        places = [
+            i
+            for i, run in enumerate(batch)
+            if "control" in run.reason and control.items() <= run.settings.items()
+        ]
+        assert len(places) == 6
+        assert np.ptp(places) > 20
+    assert study.plate_map().loc["B", 2].startswith(f"#{94 + 13}\n")
+
+
+def as_text(rows, separator="\t"):
+    return "\n".join(separator.join(map(str, row)) for row in rows)
+
+
+LABELLED = [["", *range(1, 13)], *([letter, *row] for letter, row in zip("ABCDEFGH", GRID, strict=True))]
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        GRID,
+        pd.DataFrame(GRID),
+        as_text(GRID, " "),
+        as_text(GRID).replace(".", ",") + "\r\n\r\n",
+        as_text([LABELLED[0][1:], *GRID]),
+        as_text([["Plate 1, read at 450 nm"], [], *LABELLED, [], ["End time", "10:30"]], ","),
+        as_text(LABELLED, ";").replace(".", ",").lower(),
+        as_text([["", *row, 450] for row in LABELLED]),
+    ],
+)
+def test_a_grid_is_read_however_it_is_pasted(grid):
+    study, _ = plated()
+    study.record_plate(grid)
+    assert study.runs().set_index("well")["yield"].to_dict() == dict(
+        zip(ol.Plate().names, GRID.ravel(), strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        (GRID.T, "12 rows and 8 columns"),
+        (GRID[:7], "7 rows and 12 columns"),
+        (as_text(LABELLED + LABELLED), "several grids"),
+        (as_text([*LABELLED, ["I", *GRID[0]]]), "more than the plate's 8 rows"),
+        (as_text(LABELLED).replace("13.5", "OVRFLW"), "Well B2"),
+        ("", "pasted text"),
+    ],
+)
+def test_a_grid_that_could_be_misplaced_is_refused(grid, message):
+    with pytest.raises(ol.InputError, match=message):
+        plated()[0].record_plate(grid)
+
+
+def test_results_pasted_into_the_workbooks_grid(tmp_path):
+    study, _ = plated()
+    study.write_runs(path := tmp_path / "plate.xlsx")
+    edit(path, "results of plate 1", {(1, 1): 3, (8, 12): "lost", (2, 3): "<1"})
+    study.import_file(path)
+    assert study.runs().query("state != 'pending'").well.tolist() == ["A1", "B3", "H12"]
+
+
+def test_a_plates_offset_is_not_credited_to_the_chemistry():
+    rng, grid = (
+        np.random.default_rng(0),
+        pd.MultiIndex.from_product(SCREEN.values(), names=SCREEN).to_frame(index=False),
+    )
+    true = np.array([chemistry(settings) for settings in grid.to_dict("records")])
+    days = [
+        grid[grid.ligand.isin(ligands)].sample(40, random_state=0)
+        for ligands in (["L7", "L6", "L3"], ["L3", "L4", "L2"])
+    ]
+    table = pd.concat(
+        [day.assign(day=i, y=true[day.index] + 40 * i + rng.normal(size=40)) for i, day in enumerate(days)]
+    )
+    best = {}
+    for block in None, "day":
+        study = ol.Study(SCREEN, maximize="y")
+        study.record_many(table, block=block)
+        best[block] = study.best().settings["ligand"]
+    assert best == {None: "L4", "day": "L7"}
+    means = study.predict().groupby("ligand")["mean"].mean()
+    assert means.L7 - means.L4 == pytest.approx(15, abs=3)
