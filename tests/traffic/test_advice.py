@@ -124,7 +124,7 @@ def test_earning_loses_less_than_thompson_sampling_among_many_rare_variants():
         rng = np.random.default_rng(seed)
         rates = 0.01 * np.exp(0.3 * rng.normal(size=6))
         test, (shown, won) = (
-            ol.TrafficTest("A B C D E F".split(), objective="cumulative", days=10),
+            ol.TrafficTest(["A", "B", "C", "D", "E", "F"], objective="cumulative", days=10),
             np.zeros((2, 6)),
         )
         for day in range(10):

@@ -26,11 +26,15 @@ def counted(number: int, noun: str) -> str:
 def restatement(old: Row, new: Row) -> str:
     """What changed in a row."""
     changes = [
-        f"{name} {'none' if was is None else f'{was:,}'} to {'none' if now is None else f'{now:,}'}"
+        f"{name} {_figure(was)} to {_figure(now)}"
         for name, was, now in zip(Row._fields[2:], old[2:], new[2:], strict=True)
         if was != now
     ]
     return f"{new.variant} on {new.day} restated: {', '.join(changes)}"
+
+
+def _figure(value: object) -> str:
+    return "none" if value is None else f"{value:,.2f}" if isinstance(value, float) else f"{value:,}"
 
 
 def reason(status: Status, days_left: int | None) -> str:
