@@ -33,6 +33,12 @@ if TYPE_CHECKING:
     from optlearn.spaces import Range as Range
     from optlearn.study import Plate as Plate
     from optlearn.study import Study as Study
+    from optlearn.study.models import Contexts as Contexts
+    from optlearn.study.models import Groups as Groups
+    from optlearn.study.models import Regions as Regions
+    from optlearn.study.models import Regression as Regression
+    from optlearn.study.models import Sketches as Sketches
+    from optlearn.tables.sketches import read_sketches as read_sketches
     from optlearn.traffic import TrafficTest as TrafficTest
 
 __version__ = "0.1.0"
@@ -46,6 +52,12 @@ _HOMES = {
     "alternatives_worth_trying": "beliefs.curves",
     "Study": "study",
     "Plate": "study",
+    "Contexts": "study.models",
+    "Groups": "study.models",
+    "Regions": "study.models",
+    "Regression": "study.models",
+    "Sketches": "study.models",
+    "read_sketches": "tables.sketches",
     "Range": "spaces",
     "TrafficTest": "traffic",
     "knowledge_gradient": "beliefs.gradient",

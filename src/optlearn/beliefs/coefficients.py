@@ -192,6 +192,6 @@ def normal_prior(
     if spread.shape not in ((), (count,), (count, count)):
         raise InputError(f"covariance has the shape {spread.shape}, but there are {count} {name}.")
     if spread.ndim == 2:
-        return np.full(count, centre), covariance_root(valid_covariance(spread))
+        return np.full(count, centre), covariance_root(valid_covariance(spread), steady=True)
     require("covariance", spread, spread >= 0, "at least 0")
     return np.full(count, centre), np.diag(np.sqrt(np.full(count, spread)))

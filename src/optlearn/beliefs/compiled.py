@@ -64,6 +64,13 @@ def _draw(state: State, rng: Stream, out: Floats) -> None:
     state.draw(rng, out)
 
 
+def drawn_from(state: State, rng: np.random.Generator) -> Floats:
+    """A possible truth. Some states write to their scratch while drawing."""
+    truth = np.empty(len(state.mean))
+    specialised(_draw, state, **NO_ALLOCATION)(state, stream_from(rng), truth)
+    return truth
+
+
 class CompiledBelief(Belief, Generic[S]):
     """Checks arguments, then calls the kernels of its state."""
 
@@ -107,9 +114,7 @@ class CompiledBelief(Belief, Generic[S]):
         return number("observation", observation)
 
     def sample(self, rng: np.random.Generator) -> Floats:
-        truth = np.empty(len(self))
-        specialised(_draw, self._state, **NO_ALLOCATION)(self.state(), stream_from(rng), truth)
-        return truth
+        return drawn_from(self.state(), rng)
 
     def measure(self, x: int, truth: float, rng: np.random.Generator) -> float:
         return float(self._state.measure(x, truth, rng))  # type: ignore[arg-type]

@@ -167,12 +167,16 @@ def surprise_scales(variances: Floats, noise_variances: Floats) -> Floats:
     return variances
 
 
-def covariance_root(covariance: Floats) -> Floats:
-    """R with R R' = covariance, which may be singular or mix very different scales."""
+def covariance_root(covariance: Floats, steady: bool = False) -> Floats:
+    """R with R R' = covariance, which may be singular or mix very different scales.
+
+    A `steady` one costs a product more, and cannot be turned about by rounding error in the covariance.
+    """
     sd = np.sqrt(np.maximum(np.diag(covariance), 0.0))
     units = np.where(sd > 0, sd, 1.0)
     eigenvalues, axes = np.linalg.eigh(covariance / np.outer(units, units))
-    return np.ascontiguousarray(sd[:, None] * axes * np.sqrt(np.maximum(eigenvalues, 0.0)))
+    root = sd[:, None] * axes * np.sqrt(np.maximum(eigenvalues, 0.0))
+    return np.ascontiguousarray(root @ axes.T if steady else root)
 
 
 def valid_covariance(values: ArrayLike) -> Floats:

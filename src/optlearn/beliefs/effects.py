@@ -109,7 +109,7 @@ class Effects:
                 alpha = loss @ results
             by_feature = variances * ((alpha @ rows) ** 2 - (rows * (loss @ rows)).sum(axis=0))
             by_noise = 0.0 if noise else math.exp(logs[-1]) * (alpha @ alpha - loss.trace())
-            return np.array([*np.bincount(self._term_of, by_feature), by_noise]) / 2
+            return np.array([*np.bincount(self._term_of, by_feature / 2), by_noise / 2])
 
         return scales(most_probable(slopes, np.log([*self._medians, _NOISE]), spread, _LEARNING_STEPS))
 

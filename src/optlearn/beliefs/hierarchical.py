@@ -213,6 +213,11 @@ class Hierarchical(ScreenedBelief[HierarchicalState]):
         """The variance of a result around each alternative's value."""
         return self._state.noise**2
 
+    @property
+    def blank(self) -> bool:
+        """Whether there is no result yet, so that the estimates mean nothing."""
+        return not self.results
+
     def update(self, x: int, observation: float) -> Self:
         after = super().update(x, observation)
         after.results = [*self.results, (int(x), float(observation))]
@@ -222,7 +227,7 @@ class Hierarchical(ScreenedBelief[HierarchicalState]):
         """The biases are held as they are, though the result will move them too."""
         x, state = self._alternative(x), self._state._replace(work=np.empty_like(self._state.work))
         noise_variance = self.noise_sd(x) ** 2 / repeats
-        if not self.results:  # every estimate will be the result
+        if self.blank:  # every estimate will be the result
             return Lines(
                 self.mean, np.full(len(self), math.sqrt(noise_variance)), 0.0, math.sqrt(noise_variance)
             )

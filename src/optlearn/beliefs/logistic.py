@@ -24,6 +24,7 @@ from optlearn.beliefs.coefficients import (
 )
 from optlearn.beliefs.compiled import copy_into
 from optlearn.beliefs.previews import Outcomes
+from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, number
 from optlearn.numerics.compile import NO_ALLOCATION, compiled, kernel, struct
 from optlearn.numerics.normal import pdf, tail
@@ -199,23 +200,28 @@ class Logistic(CoefficientBelief[LogisticState]):
     `covariance` is a matrix, or the variances of independent coefficients. Updates are approximate.
     """
 
-    def __init__(self, features: ArrayLike, coefficients: ArrayLike, covariance: ArrayLike) -> None:
-        self._state = _state_of(*self._start(features, coefficients, covariance), 1.0)
+    def __init__(
+        self, features: ArrayLike, coefficients: ArrayLike, covariance: ArrayLike, sign: float = 1
+    ) -> None:
+        if sign not in (1, -1):
+            raise InputError(f"sign must be 1 or -1, not {sign!r}.")
+        self._state = _state_of(*self._start(features, coefficients, covariance), float(sign))
 
     @property
-    def _sign(self) -> float:
+    def sign(self) -> float:
+        """-1 in the mirror image, whose values and results are negated."""
         return float(self._state.sign[0])
 
     def checked_result(self, observation: float) -> float:
-        return number("A yes-or-no result", observation, *sorted([0, self._sign]))
+        return number("A yes-or-no result", observation, *sorted([0, self.sign]))
 
     def preview(self, x: int, repeats: float = 1) -> Outcomes:
         state = self._state._replace(work=self._state.work.copy())
         chance = _fill_futures(state, self._alternative(x), float(repeats))
-        log_odds = np.maximum(self._sign * state.work[_FAILURE:, : len(self)], -700)
-        rising = slice(None, None, int(self._sign))
-        results, chances = np.array([0, self._sign]), np.array([1 - chance, chance])
-        return Outcomes(results[rising], chances[rising], (self._sign / (1 + np.exp(-log_odds)))[rising])
+        log_odds = np.maximum(self.sign * state.work[_FAILURE:, : len(self)], -700)
+        rising = slice(None, None, int(self.sign))
+        results, chances = np.array([0, self.sign]), np.array([1 - chance, chance])
+        return Outcomes(results[rising], chances[rising], (self.sign / (1 + np.exp(-log_odds)))[rising])
 
     def _log_gains_choosing_from(self, choices: Ints) -> Floats:
         few, state, gains = self.among(np.append(choices, 0))._state, self._state, np.empty(len(self))
@@ -223,7 +229,7 @@ class Logistic(CoefficientBelief[LogisticState]):
         return gains
 
     def among(self, which: Ints) -> Self:
-        return self._about(which, _state_of(*self._columns(which), self._sign))
+        return self._about(which, _state_of(*self._columns(which), self.sign))
 
     def __neg__(self) -> Self:
-        return self._with(_state_of(self._state.scores, self._state.loadings, -self._sign))
+        return self._with(_state_of(self._state.scores, self._state.loadings, -self.sign))

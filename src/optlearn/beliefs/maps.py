@@ -7,6 +7,7 @@ import copy
 import functools
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from optlearn.beliefs.base import Belief
 from optlearn.beliefs.previews import Choices, Outcomes, outcome_gains
 from optlearn.beliefs.sampled import MAX_CURVE_VALUES, MISFIT_ODDS, checked_probabilities
 from optlearn.errors import InputError
-from optlearn.numerics.arrays import Floats, Ints, floats, number, read_only, require
+from optlearn.numerics.arrays import Floats, Ints, floats, number, read_only, require, whole
 from optlearn.numerics.special import log_beta_cdf
 
 MAX_CLASSES, MAX_SAMPLED_POINTS = 12, 10_000
@@ -30,6 +31,18 @@ class MapBelief(Belief):
     """
 
     classes: int
+    _names: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        """What messages call each class."""
+        return list(self._names or map(str, range(self.classes)))
+
+    def named(self, names: Sequence[str]) -> Self:
+        """The same belief, with these names for its classes."""
+        other = copy.copy(self)
+        other._names = tuple(names)
+        return other
 
     @property
     @abstractmethod
@@ -97,9 +110,16 @@ class SampledMaps(MapBelief):
     """The truth is row k of `maps`, a class's number for each point, with probability `probabilities[k]`.
 
     A result shows the true class, except that with probability `error_rate` it shows any of the others.
+    `classes` is how many there are, if some are in none of the maps.
     """
 
-    def __init__(self, maps: ArrayLike, probabilities: ArrayLike = 1, error_rate: float = 0.02) -> None:
+    def __init__(
+        self,
+        maps: ArrayLike,
+        probabilities: ArrayLike = 1,
+        error_rate: float = 0.02,
+        classes: int | None = None,
+    ) -> None:
         numbers = floats("maps", maps)
         if numbers.ndim != 2 or not numbers.size:
             raise InputError(
@@ -116,7 +136,8 @@ class SampledMaps(MapBelief):
             np.isin(numbers, range(MAX_CLASSES)),
             f"whole numbers from 0 to {MAX_CLASSES - 1}",
         )
-        self.maps, self.classes = numbers.astype(np.int64), max(int(numbers.max()) + 1, 2)
+        self.maps, shown = numbers.astype(np.int64), int(numbers.max()) + 1
+        self.classes = max(shown if classes is None else whole("classes", classes, shown, MAX_CLASSES), 2)
         self.maps.flags.writeable = False
         self.error_rate = number("error_rate", error_rate, 0, 0.5)
         self._prior = checked_probabilities(probabilities, len(numbers), "maps")

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from optlearn.beliefs.compiled import CompiledBelief, S
+from optlearn.beliefs.compiled import CompiledBelief, S, drawn_from
 from optlearn.beliefs.previews import Preview
 from optlearn.numerics.arrays import Floats, Ints
 
@@ -40,6 +40,9 @@ class ScreenedBelief(CompiledBelief[S]):
 
     def update(self, x: int, observation: float) -> Self:
         return self._with(super().update(x, observation)._state)
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        return drawn_from(self._state, rng)
 
     def compiles(self, needs: Collection[str]) -> bool:
         return len(self) <= self.most_valued or "preview" not in needs

@@ -9,7 +9,9 @@ from optlearn.beliefs.base import Belief
 from optlearn.beliefs.correlated import CorrelatedNormal
 from optlearn.beliefs.independent import IndependentBelief, Mirrored
 from optlearn.beliefs.normal import Normal
-from optlearn.beliefs.previews import Lines, Preview
+from optlearn.beliefs.previews import Choices, Lines, Mixture, Preview
+from optlearn.beliefs.screening import ScreenedBelief
+from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints
 
 
@@ -20,6 +22,8 @@ def subset(belief: Belief, which: Ints) -> Belief:
     if isinstance(belief, CorrelatedNormal):
         covariance = belief.covariance[np.ix_(which, which)]
         return CorrelatedNormal.unchecked(belief.mean[which], covariance, belief.noise_variance[which])
+    if isinstance(belief, ScreenedBelief):
+        return belief.among(which)
     if isinstance(belief, Mirrored):
         return -subset(-belief, which)  # type: ignore[operator, no-any-return]
     if isinstance(belief, Normal | IndependentBelief):
@@ -60,6 +64,10 @@ class Subset(Belief):
             return dataclasses.replace(
                 seen, intercepts=seen.intercepts[self.which], slopes=seen.slopes[self.which]
             )
+        if isinstance(seen, Mixture):
+            return dataclasses.replace(seen, values=np.asarray(seen.values)[:, self.which])
+        if isinstance(seen, Choices):
+            raise InputError("A belief about several choices at once cannot leave out some alternatives.")
         means = np.tile(self.whole.mean, (len(seen.results), 1))
         means[:, slice(None) if seen.choices is None else seen.choices] = seen.means
         return dataclasses.replace(seen, means=means[:, self.which], choices=None)

@@ -8,6 +8,7 @@ from optlearn.cli.compare import compare, tune
 from optlearn.cli.create import create
 from optlearn.cli.gittins import gittins
 from optlearn.cli.optimal import optimal, tree
+from optlearn.cli.predict import predict
 from optlearn.cli.suggest import suggest
 from optlearn.cli.terminal import explaining_errors
 from optlearn.cli.traffic import app as traffic
@@ -37,6 +38,7 @@ for command in (
     *(changing.add, changing.pause, changing.retire, changing.resume, changing.revise),
 ):
     app.command()(explaining_errors(command))
+app.command()(explaining_errors(predict))
 app.command()(explaining_errors(backtest))
 app.command()(explaining_errors(compare))
 app.command()(explaining_errors(tune))

@@ -45,7 +45,7 @@ def suggest_for_study(
             ) from None
         _tell_outliers(study)
         if as_json:
-            best = study.best() if study.informed else None
+            best = study.best() if study.has_best else None
             counts = {"results": study.result_count, "candidates": study.candidate_count, "pending": waiting}
             print_json(
                 {**counts, "best": best, "suggestions": runs, "checks": checks, "out": out and str(out)}

@@ -1,11 +1,13 @@
 """`optlearn create`: a study that lasts, from a sheet or from factors and their levels."""
 
+import dataclasses
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from optlearn.cli import model_options as modelling
 from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import counted, show_sections, tell, telling_warnings
@@ -32,6 +34,7 @@ def create(
     maximize: options.Maximize = None,
     minimize: options.Minimize = None,
     target: options.Target = None,
+    classify: modelling.Classify = None,
     levels: options.Levels = None,
     ranges: Annotated[
         list[str] | None,
@@ -61,8 +64,14 @@ def create(
     ] = None,
     empty: Annotated[str, typer.Option(metavar="A1,H12", help="Wells to leave for your own use.")] = "",
     belief: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Another belief, such as binary.")
+        str | None,
+        typer.Option(metavar="MODEL", help="Another belief, such as binary, linear or hierarchical."),
     ] = None,
+    context: modelling.Context = None,
+    sketches: modelling.SketchFile = None,
+    tell_apart: modelling.TellApart = False,
+    classes: modelling.Classes = None,
+    maps: modelling.Maps = None,
     policy: Annotated[
         str | None, typer.Option(metavar="NAME", help="Another policy, such as Thompson.")
     ] = None,
@@ -92,7 +101,13 @@ def create(
                 f"An exported study is taken whole, so leave out --{extra[0].replace('_', '-')}."
             )
         return _announce(Study.from_json(path, storage), None)
-    aim, table = options.Aim.from_options(maximize, minimize, target), None
+    modelling.check_combination(given)
+    aim = (
+        options.Aim(classify, "classify")
+        if classify
+        else options.Aim.from_options(maximize, minimize, target)
+    )
+    table = None
     named, spans = options.named_levels(levels), dict(map(_range, ranges or []))
     cost_column = cost[0] if cost and path and "=" not in cost[0] else None
     if path:
@@ -100,6 +115,7 @@ def create(
         hints = options.hints(
             factors, ignore, categorical, sheet, decimal, match_case, levels=named, cross=cross, beside=beside
         )
+        hints = dataclasses.replace(hints, ignore=[*hints.ignore, *(maps or [])], classes=bool(classify))
         table = _table(path, aim.column, hints)
     elif stderr or guess or spread or related or factors or ignore:
         raise InputError("--stderr, --guess, --spread, --related, --factors and --ignore need a TABLE.")
@@ -111,10 +127,18 @@ def create(
             raise InputError(
                 "--shared, --controls, --control and --empty describe a plate, so give --plate too."
             )
+        choices = _choices(belief, policy)
+        if classes or maps:
+            choices["belief"] = modelling.regions_in(table, classes, maps)
+        elif sketches:
+            outcome, mark = table.outcome if table else aim.column, decimal.mark if decimal else None
+            choices["belief"] = modelling.sketches_in(sketches, tell_apart, known, outcome, mark)
+        elif context:
+            choices["belief"] = modelling.with_contexts(choices["belief"], context, known)
         study = Study(
             candidates,
             **goal,
-            **_choices(belief, policy),
+            **choices,
             noise=noise,
             seed=seed,
             budget=budget,

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from optlearn.policies.base import Task
 from optlearn.policies.gradient import GradientPolicy
 from optlearn.spaces import Candidates
 from optlearn.study import reasons
-from optlearn.study.batch import Futures, by_policy, history_after
+from optlearn.study.batch import FUTURES, Futures, by_policy, history_after
 from optlearn.study.design import space_filling
 from optlearn.study.goal import Goal
 from optlearn.study.ledger import Ledger
@@ -57,6 +57,13 @@ class Advisor:
     menu: Menu
     measurements: Mapping[int, int]
     pending: Sequence[int]
+    one_best: ClassVar[bool] = True
+    futures: ClassVar[int] = FUTURES  # of a batch's earlier runs
+
+    @property
+    def gain_name(self) -> str:
+        """What a run's value is a gain in."""
+        return self.goal.outcome
 
     @property
     def goal(self) -> Goal:
@@ -71,7 +78,7 @@ class Advisor:
     @property
     def blank(self) -> bool:
         """Whether nothing yet gives the estimates a meaning."""
-        return isinstance(self.belief, GaussianProcess) and self.belief.blank
+        return bool(getattr(self.belief, "blank", False))
 
     @functools.cached_property
     def valued(self) -> Belief:
@@ -124,12 +131,12 @@ class Advisor:
     def _first_batch(
         self, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
     ) -> Iterator[tuple[int, Run]]:
-        assert isinstance(self.belief, GaussianProcess)
+        layout = self.belief if isinstance(self.belief, GaussianProcess) else GaussianProcess(self.candidates)
         allowed = self.menu.appeal(purse[0]) > 0
         allowed &= self.menu.feasible >= np.median(self.menu.feasible[allowed])
         # With nothing known, no candidate is worth more than an even share of the funds.
         allowed &= self.menu.costs <= max(purse[0] / count, self.menu.costs[allowed].min())
-        for x in space_filling(self.belief, allowed, self.pending, count, rng):
+        for x in space_filling(layout, allowed, self.pending, count, rng):
             if self.menu.appeal(purse[0])[x]:
                 yield x, self.run(x, 0.0, _FIRST_BATCH, taken)
 
@@ -141,7 +148,7 @@ class Advisor:
             yield from self._policy_picks(policy, count, purse, taken, rng)
             return
         short = self.shortlist([], count - 1, purse[0])
-        futures = Futures(short.among, short.pending, rng)
+        futures = Futures(short.among, short.pending, rng, self.futures)
         left = self._history(np.empty(0, np.int64)).future() - len(self.pending) - count + 1
         while (appeal := self.menu.appeal(purse[0])[short.which]).any():
             place = futures.best(lambda future: policy.log_values(future, short.which, left), appeal)
@@ -163,7 +170,7 @@ class Advisor:
             picks.append((int(which[place]), bonus))
             left -= self.menu.costs[which[place]]
         short = self.shortlist([x for x, _ in picks], count - 1, purse[0])
-        futures = Futures(short.among, short.pending, rng)
+        futures = Futures(short.among, short.pending, rng, self.futures)
         for x, bonus in picks:
             place, chooser = int(np.searchsorted(short.which, x)), f"Chosen by {policy.name}"
             if self.task.objective == "cumulative" and policy.scores_rewards:

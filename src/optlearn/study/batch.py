@@ -11,7 +11,7 @@ from optlearn.numerics.arrays import Floats, Ints
 from optlearn.policies import History, KGStar, Policy
 from optlearn.policies.base import highest
 
-_FUTURES = 16
+FUTURES = 16
 # Log values this close are tied: rounding error must not pick the winner, or a change of units would.
 _TIE = 1e-6
 
@@ -24,13 +24,17 @@ class Futures:
     So a run's knowledge gradient, averaged over these, is what it adds to the batch (Wang and others 2015).
     """
 
-    def __init__(self, belief: Belief, runs: Sequence[int], rng: np.random.Generator) -> None:
+    def __init__(
+        self, belief: Belief, runs: Sequence[int], rng: np.random.Generator, count: int = FUTURES
+    ) -> None:
         self._start, self._rng, self.runs = belief, rng, list(runs)
-        self._beliefs, self._seen = [belief], 0
+        self._beliefs, self._seen, self._count = [belief], 0, count
 
     def _current(self) -> list[Belief]:
         for x in self.runs[self._seen :]:
-            self._beliefs = _branched(self._beliefs, x, (self._rng.permutation(_FUTURES) + 0.5) / _FUTURES)
+            self._beliefs = _branched(
+                self._beliefs, x, (self._rng.permutation(self._count) + 0.5) / self._count
+            )
         self._seen = len(self.runs)
         return self._beliefs
 

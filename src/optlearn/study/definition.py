@@ -19,7 +19,7 @@ from optlearn.spaces import Candidates, Range
 from optlearn.spaces.costs import Cost, Costs
 from optlearn.spaces.domain import Domain, Levels, listed_if_few
 from optlearn.spaces.selection import Constraints
-from optlearn.study.goal import Goal
+from optlearn.study.goal import ClassGoal, Goal
 from optlearn.study.plates import Plate
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ class Definition:
     maximize: str | None = None
     minimize: str | None = None
     target: tuple[str, float] | None = None
+    classify: str | None = None
     noise: float | None = None
     seed: int = 0
     budget: int | None = None
@@ -104,6 +105,12 @@ class Definition:
 
     @functools.cached_property
     def goal(self) -> Goal:
+        if self.classify is not None:
+            if not isinstance(self.classify, str) or self.maximize or self.minimize or self.target:
+                raise InputError(
+                    "classify takes the outcome's name, in place of maximize, minimize and target."
+                )
+            return ClassGoal(self.classify)
         return Goal.from_arguments(self.maximize, self.minimize, self.target)
 
     @functools.cached_property

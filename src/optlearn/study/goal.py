@@ -1,6 +1,7 @@
 """What the user wants of the outcome. Beliefs always maximise, so a minimised outcome changes sign."""
 
 import math
+import numbers
 import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -13,7 +14,9 @@ from optlearn.beliefs.process import GaussianProcess
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, number
 from optlearn.study.records import Bound, Value
+from optlearn.tables.outcomes import is_class
 
+_LONGEST_CLASS = 200
 LARGEST_RESULT = 1e150  # its square must be finite
 _BOUND = re.compile(r"\s*([<>])=?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
 
@@ -83,3 +86,24 @@ class Goal:
         if self.target is None:
             return gain
         return math.sqrt(-best_value) - math.sqrt(max(-best_value - gain, 0.0))
+
+
+@dataclass(frozen=True)
+class ClassGoal(Goal):
+    """The outcome is a class, such as a phase, and the aim is an accurate map of it."""
+
+    numeric: ClassVar[bool] = False
+
+    def described(self) -> str:
+        return f"{self.outcome} (classify)"
+
+    def read(self, value: Any) -> tuple[Value, Bound | None]:
+        """A class is kept as text, a whole number without its decimals."""
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            value = f"{float(value):.15g}"
+        name = " ".join(str(value).split()) if isinstance(value, str | bool | np.bool_) else ""
+        if not is_class(name) or len(name) > _LONGEST_CLASS:
+            raise InputError(
+                f"The result for {self.outcome!r} must be the name of a class, not {value!r:.80}."
+            )
+        return name, None

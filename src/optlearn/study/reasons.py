@@ -81,12 +81,27 @@ def briefly(value: float) -> str:
     return f"{float(f'{value:.2g}'):g}"
 
 
+def percent(chance: float) -> str:
+    return "under 1%" if chance < 0.005 else "over 99%" if chance > 0.995 else f"{chance:.0%}"
+
+
 def describe_turn(
     turn: Turn | None, x: int, name: Callable[[int], str], write: Callable[[float], str]
 ) -> str:
     """The sentence about a turning point, without its full stop."""
     if turn is None:
         return "No single result here is likely to change your best"
+    if turn.choices == [x]:
+        effect = "make this your best"
+    elif len(turn.choices) == 1:
+        effect = f"make {name(turn.choices[0])} your best"
+    else:
+        effect = f"change your best, most likely to {'this one' if turn.choices[0] == x else name(turn.choices[0])}"
+    return f"{describe_results(turn, write)} would {effect}"
+
+
+def describe_results(turn: Turn, write: Callable[[float], str]) -> str:
+    """Such as "A result above 3 (20% chance)"."""
     if turn.possible:
         onwards = (
             " or more"
@@ -103,13 +118,7 @@ def describe_turn(
     else:
         results = f"between {write(turn.low)} and {write(turn.high)}"
     chance = f"{turn.chance:.0%}" if turn.chance >= 0.01 else "under 1%"
-    if turn.choices == [x]:
-        effect = "make this your best"
-    elif len(turn.choices) == 1:
-        effect = f"make {name(turn.choices[0])} your best"
-    else:
-        effect = f"change your best, most likely to {'this one' if turn.choices[0] == x else name(turn.choices[0])}"
-    return f"A result {results} ({chance} chance) would {effect}"
+    return f"A result {results} ({chance} chance)"
 
 
 def contrast(settings: Settings, reference: Settings) -> str:

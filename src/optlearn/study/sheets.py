@@ -231,7 +231,4 @@ def _texts(layout: Layout, name: str) -> list[str]:
 def numbers_of(layout: Layout, column: Column | None) -> list[float | None]:
     if column is None:
         return [None] * len(layout.rows)
-    if column.unreadable.any():
-        raise InputError(f"Column {column.cite(column.unreadable)}, but must hold numbers.")
-    column.check_numbers()
-    return [None if math.isnan(value) else value for value in column.values.tolist()]
+    return [None if math.isnan(value) else value for value in column.only_numbers().tolist()]

@@ -12,7 +12,7 @@ from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.subset import subset
 from optlearn.numerics.arrays import Floats
 from optlearn.study.batch import Futures
-from optlearn.study.reasons import briefly, rounder, written_settings
+from optlearn.study.reasons import briefly, percent, rounder, written_settings
 from optlearn.study.records import Best, Run
 
 if TYPE_CHECKING:
@@ -68,9 +68,9 @@ class Status:
             interval = f" (90% interval {low} to {high})" * math.isfinite(best.sd)
             lines.append(f"Best so far: {written_settings(best.settings)}, estimated at {mean}{interval}.")
         if self.expected_loss is not None and self.chance_best is not None:
-            near = f", and {_percent(self.chance_near or 0)} that it is within {self.tolerance or 0:g} of the best"
+            near = f", and {percent(self.chance_near or 0)} that it is within {self.tolerance or 0:g} of the best"
             lines.append(
-                f"The chance is {_percent(self.chance_best)} that it is the best{near * bool(self.tolerance)}."
+                f"The chance is {percent(self.chance_best)} that it is the best{near * bool(self.tolerance)}."
             )
             lines.append(
                 f"Stopping now is expected to fall {briefly(self.expected_loss)} short of the true best."
@@ -122,6 +122,25 @@ def status_of(advisor: "Advisor", batch: Sequence[Run], rng: np.random.Generator
         advice, reason, *counts, advisor.best(), chance_best, chance_near, tolerance, loss,
         next_batch, further, break_even, terms.worth, spent, terms.funds,
     )  # fmt: skip
+
+
+def status_without_a_best(advisor: "Advisor", batch: Sequence[Run]) -> Status:
+    """Where the final choice is not one candidate: what the next batch would gain, and whether that pays."""
+    ledger, terms, plan = advisor.ledger, advisor.ledger.terms, None
+    if batch:
+        plan = Prospect(
+            len(batch), sum(run.value for run in batch), ledger.cost_of(r.settings for r in batch)
+        )
+    return Status(
+        *_advice(advisor, batch, plan),
+        len(ledger.results),
+        len(ledger.pending),
+        next_batch=plan,
+        break_even=plan.gain / plan.runs if plan else None,
+        worth=terms.worth,
+        spent=None if ledger.stock.costs is None else ledger.spent(),
+        funds=terms.funds,
+    )
 
 
 def shortfalls_of(advisor: "Advisor", rng: np.random.Generator) -> Floats | None:
@@ -197,13 +216,9 @@ def _advice(advisor: "Advisor", batch: Sequence[Run], plan: Prospect | None) -> 
     if ledger.stock.costs is None or terms.worth is None:
         return "undecided", (
             f"Going on pays if a run costs less than a gain of {briefly(plan.gain / plan.runs)} in "
-            f"{advisor.goal.outcome} is worth to you. Give a cost and a worth for a plain answer."
+            f"{advisor.gain_name} is worth to you. Give a cost and a worth for a plain answer."
         )
     ratio = plan.gain * terms.worth / plan.cost
     if ratio > 1:
         return "continue", f"Continue: more runs are expected to return {briefly(ratio)} times their cost."
     return ending[0], f"{ending[1]}: more runs are expected to return only {briefly(ratio)} of their cost."
-
-
-def _percent(chance: float) -> str:
-    return "under 1%" if chance < 0.005 else "over 99%" if chance > 0.995 else f"{chance:.0%}"

@@ -52,6 +52,7 @@ class Study:
     `candidates` is a DataFrame with a column per factor, or a dict from each factor to its levels or `Range`,
     meaning every combination. Name the outcome with `maximize`, `minimize` or `target=(name, value)`. `noise` is
     the standard deviation of a result, if it is known. The same seed and log give the same suggestions.
+    With `classify` instead, results are classes and the aim is a map of them.
     `storage` is a new file, or a database URL, in which to keep the study.
 
     The default belief is a Gaussian process over the factors, which can start from prior `knowledge`.
@@ -71,6 +72,7 @@ class Study:
         maximize: str | None = None,
         minimize: str | None = None,
         target: tuple[str, float] | None = None,
+        classify: str | None = None,
         noise: float | None = None,
         seed: int = 0,
         budget: int | None = None,
@@ -421,9 +423,8 @@ class Study:
         with self._latest() as ledger:
             advisor, runs = self._analysis.advisor(count=1), planning.likely_next(self._analysis, batch)
             notes = self._analysis.model.notes(self._analysis.observed())
-            return dataclasses.replace(
-                advisor.status(runs, planning.generator_for(ledger)), notes=tuple(notes)
-            )
+            status = advisor.status(runs, planning.generator_for(ledger))
+            return dataclasses.replace(status, notes=(*status.notes, *notes))
 
     def predict(self, at: pd.DataFrame | None = None) -> pd.DataFrame:
         """The candidates as given, or the settings `at`, with the `mean` and `sd` of each one's true value."""
@@ -510,6 +511,11 @@ class Study:
         return not getattr(self.belief, "blank", False)
 
     @property
+    def has_best(self) -> bool:
+        """Whether `best` has an answer. A map has none, and with contexts each has its own."""
+        return self.informed and self._analysis.model.advisor.one_best
+
+    @property
     def noise(self) -> float | None:
         """The standard deviation of a result at the best candidate, or None before any result."""
         belief = self.belief
@@ -548,6 +554,7 @@ class Study:
 
         def decide() -> list[Event]:
             answers.append(action(clerk := self._clerk()))
+            self._analysis.model.check_together(self._ledger.results, clerk.events)
             return clerk.events
 
         self._journal.write(decide)

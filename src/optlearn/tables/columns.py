@@ -136,6 +136,13 @@ class Column:
         more = f" and {len(found) - len(named):,} more" if len(found) > len(named) else ""
         return f"{self.label!r} holds {', '.join(named)}{more}"
 
+    def only_numbers(self) -> Floats:
+        """Each row's number, or NaN where it is blank. Anything else is refused."""
+        if self.unreadable.any():
+            raise InputError(f"Column {self.cite(self.unreadable)}, but must hold numbers.")
+        self.check_numbers()
+        return self.values
+
     def check_numbers(self) -> list[str]:
         """Refuse numbers that could mean two things. Return warnings about those that were settled."""
         parsed = self._parsed

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from optlearn.errors import InputError
 from optlearn.tables.columns import Column, Skipped
 from optlearn.tables.grid import Floats
-from optlearn.tables.numbers import parse_number, says_no_result, split_bound
+from optlearn.tables.numbers import is_error, parse_number, says_no_result, split_bound
+from optlearn.tables.vocabulary import NO_CLASS
 
 
 class Outcomes(NamedTuple):
@@ -54,3 +55,21 @@ def read_outcomes(typed: Sequence[Column]) -> Outcomes:
     return Outcomes(
         np.column_stack([column.values for column in columns]), np.column_stack(bounds), skipped, warnings
     )
+
+
+def is_class(text: str) -> bool:
+    """Whether a cell can name a class. Some words for a missing number, such as "none" or "X", can."""
+    word = text.casefold().rstrip(".")
+    return bool(word) and word not in NO_CLASS and not is_error(text)
+
+
+def read_classes(columns: Sequence[Column]) -> Outcomes:
+    """Which cells hold a class: their `values` are 0."""
+    usable = [np.array([is_class(text) for text in one.texts], dtype=bool)[one.codes] for one in columns]
+    skipped = [
+        column.skip(index, f"{column.text_at(index)!r} is not a class, so it is no result")
+        for column, classes in zip(columns, usable, strict=True)
+        for index in np.flatnonzero(column.filled & ~classes).tolist()
+    ]
+    values = np.where(np.column_stack(usable), 0.0, np.nan)
+    return Outcomes(values, np.full(values.shape, ""), skipped, [])

@@ -17,7 +17,7 @@ from optlearn.tables.grid import Book, Floats, Mask, Positions
 from optlearn.tables.layout import Layout, locate
 from optlearn.tables.levels import Factor, read_factor
 from optlearn.tables.names import OWN_COLUMNS, find_column, find_columns, fold, shared_name
-from optlearn.tables.outcomes import read_outcomes
+from optlearn.tables.outcomes import read_classes, read_outcomes
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Hints:
     sheet: str | None = None
     decimal: str | None = None  # "." or ","
     match_case: bool = False
+    classes: bool = False  # whether the outcome is a class rather than a number
     beside: Mapping[str, str] = field(
         default_factory=dict
     )  # a role, such as "guess", to its column of numbers
@@ -102,7 +103,7 @@ def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
     if not usable.all():
         kept = dataclasses.replace(layout, rows=layout.rows[usable])
         outcome_columns = [kept.column(i) for i in layout.outcomes]
-    outcomes = read_outcomes(outcome_columns)
+    outcomes = (read_classes if hints.classes else read_outcomes)(outcome_columns)
     codes, conditions = _candidate_codes(factors, usable, hints)
     if not len(conditions):
         why = f" Row {skipped[0].row}, column {skipped[0].column!r}: {skipped[0].reason}." if skipped else ""
@@ -118,6 +119,10 @@ def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
     measured, replicate = np.nonzero(np.isfinite(outcomes.values))
     results = candidates.iloc[measured].set_axis(pd.Index(rows[measured] + 1))
     results[name] = outcomes.values[measured, replicate]
+    if hints.classes:
+        results[name] = [
+            outcome_columns[r].text_at(int(row)) for row, r in zip(measured, replicate, strict=True)
+        ]
     untried = ~np.any([column.filled for column in outcome_columns], axis=0)
     marks = [i for i, heading in enumerate(layout.headings) if fold(heading) == fold(OWN_COLUMNS[0])]
     return Table(
@@ -147,11 +152,7 @@ def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
 
 
 def _numbers(layout: Layout, name: str) -> Floats:
-    column = layout.column(find_column(name, layout.headings))
-    if column.unreadable.any():
-        raise InputError(f"Column {column.cite(column.unreadable)}, but must hold numbers.")
-    column.check_numbers()
-    return column.values
+    return layout.column(find_column(name, layout.headings)).only_numbers()
 
 
 def _read_factors(layout: Layout, outcomes: list[Column], hints: Hints) -> tuple[list[Factor], list[Ignored]]:

@@ -17,6 +17,9 @@ NO_RESULT = _words(
     """na n/a n.a nan nd n.d n/d nr n.r none null nil inf -inf +inf infinity -infinity ∞ - -- – — ? x tbd
     todo failed fail error missing pending running skipped lost trace traces bdl"""
 )
+NO_CLASS = _words(
+    "na n/a n.a nan null - -- – — ? tbd todo missing pending running skipped lost infeasible cancelled"
+)
 
 # The first words of rows under a table that sum it up.
 SUMMARIES = _words("total totals subtotal sum mean average avg median sd std stdev stddev min max count")

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 from optlearn.beliefs import Belief
 from optlearn.errors import InputError
 from optlearn.study.advice import Advisor
+from optlearn.study.events import Event
 from optlearn.study.records import Result
 from optlearn.study.stock import Stock
 
@@ -59,6 +60,10 @@ class Model(ABC):
             )
         if result.stderr is not None:
             raise InputError("Only the default belief takes a stderr.")
+
+    def check_together(self, results: Sequence[Result], events: Sequence[Event]) -> None:
+        """Refuse events that would take the results as a whole past a limit."""
+        return
 
     def notes(self, observed: Observed) -> list[str]:
         """Sentences that the user should read beside any advice, such as that the model does not fit."""

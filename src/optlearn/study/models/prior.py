@@ -1,8 +1,9 @@
 """The user's own prior, updated a result at a time."""
 
+import inspect
 from collections.abc import Set
 
-from optlearn.beliefs import Belief
+from optlearn.beliefs import Belief, Linear, Logistic
 from optlearn.beliefs.compiled import CompiledBelief
 from optlearn.errors import InputError
 from optlearn.study.models.base import Model, Observed
@@ -21,6 +22,11 @@ class PriorModel(Model):
             )
         if self.sign < 0 and not hasattr(prior, "__neg__"):
             raise InputError(f"To minimise with {type(prior).__name__}, give it a __neg__ method.")
+        if type(prior) in (
+            Linear,
+            Logistic,
+        ):  # as it would be read back, so that a reopened study draws alike
+            prior = type(prior)(*(getattr(prior, name) for name in inspect.signature(type(prior)).parameters))
         self._prior = self._latest = prior
         self._absorbed = 0
         self._excluded: Set[int] = set()

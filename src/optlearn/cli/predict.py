@@ -1,0 +1,50 @@
+"""`optlearn predict`: what a stored study expects of every candidate."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from optlearn.cli import sheet_options as options
+from optlearn.cli import study_options as stored
+from optlearn.cli.terminal import print_json, say
+from optlearn.errors import InputError
+
+_MOST_SHOWN = 40
+
+
+def predict(
+    storage: stored.StudyName,
+    where: Annotated[list[str] | None, typer.Option(metavar="FACTOR=A,B", help="Only these levels.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", readable=False, help="Write them to a .xlsx, .csv or .tsv file."),
+    ] = None,
+    force: stored.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """List each candidate's estimate, or its class."""
+    from optlearn.study.files import export_tables
+
+    if out and out.exists() and not force:
+        raise InputError(f"{out} exists. Choose another name, or replace it with --force.")
+    with stored.opened(storage) as study:
+        if not study.informed:
+            raise InputError("There are no estimates yet: record a result first.")
+        table, factors = study.predict(), {factor.name: factor for factor in study.factors}
+        for name, levels in stored.levels_given(where, study.factors).items():
+            column = table.iloc[:, list(factors).index(name)]
+            table = table[column.isin([factors[name].level(level) for level in levels])]
+    if out:
+        export_tables(out, {"predictions": table})
+    if as_json:
+        print_json(json.loads(table.to_json(orient="records")))
+    elif out:
+        say(f"Wrote {out}.")
+    else:
+        say(table.head(_MOST_SHOWN).to_string(index=False, float_format="{:.4g}".format))
+        if len(table) > _MOST_SHOWN:
+            say(
+                f"and {len(table) - _MOST_SHOWN:,} more. Narrow them with --where, or write them all with --out."
+            )
