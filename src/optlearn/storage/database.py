@@ -85,7 +85,7 @@ class Database:
         taken = StorageError(f"{database.name} already exists. Open it, or choose another name.")
         text = json.dumps(dataclasses.asdict(header), allow_nan=False)
         head = {"name": database._study, "format": FORMAT, "checksum": _checksum(text), "header": text}
-        with database._explaining("create"):
+        with database.explaining("create"):
             if path := database.path:
                 if path.exists() and (path.stat().st_size or not path.is_file()):
                     raise taken
@@ -107,7 +107,7 @@ class Database:
         """The definition of the log that is there."""
         if self.path and not self.path.is_file():
             raise StorageError(f"There is no study at {self.name}.")
-        with self._explaining("read"), self._engine.connect() as connection:
+        with self.explaining("read"), self._engine.connect() as connection:
             found = sql.inspect(connection).has_table(_studies.name) and (
                 connection.execute(_studies.select().where(_studies.c.name == self._study)).mappings().first()
             )
@@ -120,13 +120,13 @@ class Database:
 
     def read(self, after: int) -> list[Row]:
         """The events past the first `after`."""
-        with self._explaining("read"), self._engine.connect() as connection:
+        with self.explaining("read"), self._engine.connect() as connection:
             return self._select(connection, after)
 
     @contextlib.contextmanager
     def appending(self, after: int) -> Iterator[tuple[list[Row], Callable[[Sequence[Row]], None]]]:
         """Under the write lock: the events past the first `after`, and a function to add to them."""
-        with self._explaining("write to"), self._engine.begin() as connection:
+        with self.explaining("write to"), self._engine.begin() as connection:
             if self.path:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -135,6 +135,10 @@ class Database:
                 )
             unseen = self._select(connection, after)
             yield unseen, lambda rows: self._insert(connection, after + len(unseen), rows)
+
+    def session(self) -> sql.Connection:
+        """A server's connection outside any transaction, to hold a lock with."""
+        return self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
 
     def _select(self, connection: sql.Connection, after: int) -> list[Row]:
         """The last known event is read too: without it, the study has been replaced by an older copy."""
@@ -174,10 +178,11 @@ class Database:
         return connection
 
     @contextlib.contextmanager
-    def _explaining(self, action: str) -> Iterator[None]:
+    def explaining(self, action: str) -> Iterator[None]:
+        """Turn a failure into a `StorageError` that holds no password."""
         try:
             yield
-        except (sql.exc.SQLAlchemyError, OSError, UnicodeError) as error:
+        except (sql.exc.SQLAlchemyError, sqlite3.Error, OSError, UnicodeError) as error:
             cause = getattr(error, "orig", error)
             said = " ".join(str(getattr(cause, "strerror", None) or cause).split())[:300]
             if self.path and re.search("not a database|malformed|no such|decode", said):

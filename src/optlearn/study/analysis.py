@@ -17,6 +17,7 @@ from optlearn.study.ledger import Ledger
 from optlearn.study.menu import Menu, feasibility_in
 from optlearn.study.models import model_for
 from optlearn.study.models.base import Model, Observed
+from optlearn.study.models.simulator import sparse_position
 from optlearn.study.outliers import Outlier, find_outliers
 
 
@@ -31,7 +32,7 @@ class Analysis:
     @property
     def model(self) -> Model:
         if self._model[0] != self.ledger.revision:
-            self._model = self.ledger.revision, model_for(self.ledger.stock)
+            self._model = self.ledger.revision, model_for(self.ledger.stock, self.ledger.driven)
         return self._model[1]
 
     def check(self) -> None:
@@ -114,8 +115,10 @@ class Analysis:
         )
 
     def _feasible(self) -> GaussianProcess | None:
+        counts = [len(self.ledger.measurements), len(self.ledger.infeasible)]
+        measured, failed = map(sparse_position, counts) if self.ledger.driven else counts
         if self._feasibility[0] != (
-            state := (self.ledger.revision, len(self.ledger.measurements), self.ledger.infeasible)
+            state := (self.ledger.revision, measured, self.ledger.infeasible[:failed])
         ):
-            self._feasibility = state, feasibility_in(self.ledger)
+            self._feasibility = state, feasibility_in(self.ledger, measured, failed)
         return self._feasibility[1]

@@ -125,8 +125,10 @@ def _surprises(belief: GaussianProcess, miss: Floats, variance: Floats) -> tuple
     )
     noise = np.array(
         [
-            posterior.noise_variance if r.stderr is None else max(units.standard_variance(r.stderr), 1e-12)
-            for r in belief.readings
+            usual if r.stderr is None else max(units.standard_variance(r.stderr), 1e-12)
+            for r, usual in zip(
+                belief.readings, posterior.noise_at(posterior.evidence.points)[rows], strict=True
+            )
         ]
     )
     prior_precision = 1 / np.maximum(variance[rows] - pooled_noise, 1e-12)

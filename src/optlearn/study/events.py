@@ -80,4 +80,26 @@ class Revised:
     kind: Literal["revised"] = "revised"
 
 
-Event = Asked | Recorded | Closed | Imported | Added | Marked | Revised
+@dataclass(frozen=True, slots=True)
+class Driven:
+    """From here on the results come from a simulator, on these terms."""
+
+    budget: int | None = None
+    per_second: bool = True
+    common_seeds: bool = False
+    kind: Literal["driven"] = "driven"
+
+
+@dataclass(frozen=True, slots=True)
+class Claimed:
+    """A job will make this pending run with this seed. A later claim hands the run to another job."""
+
+    run: int
+    job: str
+    seed: int
+    attempt: int = 1
+    confirming: bool = False
+    kind: Literal["claimed"] = "claimed"
+
+
+Event = Asked | Recorded | Closed | Imported | Added | Marked | Revised | Driven | Claimed

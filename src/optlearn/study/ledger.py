@@ -12,7 +12,18 @@ from optlearn.spaces.costs import Costs
 from optlearn.spaces.selection import selection
 from optlearn.study.codec import decode
 from optlearn.study.definition import Definition, Terms
-from optlearn.study.events import Added, Asked, Closed, Event, Imported, Marked, Recorded, Revised
+from optlearn.study.events import (
+    Added,
+    Asked,
+    Claimed,
+    Closed,
+    Driven,
+    Event,
+    Imported,
+    Marked,
+    Recorded,
+    Revised,
+)
 from optlearn.study.records import Result, Run
 from optlearn.study.stock import Stock
 
@@ -39,6 +50,8 @@ class Ledger:
         self.imports: list[Imported] = []
         self.keys: dict[str, int] = {}
         self.plates: dict[str, list[Run]] = {}
+        self.driven: Driven | None = None
+        self.claims: dict[int, Claimed] = {}
         self.last_batch, self.asked_at, self.together_at, self.revision = 1, -1, 0, 0
         self._places: dict[int, int] | None = {}
 
@@ -89,6 +102,13 @@ class Ledger:
                 self.marks.append(event)
             case Revised():
                 self.terms, self.stock = self.revised(event.terms)
+            case Driven():
+                self.driven = event
+                self._revise()
+            case Claimed():
+                if event.run not in self.pending:
+                    raise InputError(f"Run {event.run} is claimed, but is not pending.")
+                self.claims[event.run] = event
 
     def revised(self, changes: Mapping[str, Any]) -> tuple[Terms, Stock]:
         """The terms and the stock after these changes, which are not yet made."""

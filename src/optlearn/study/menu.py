@@ -59,14 +59,16 @@ class Menu:
         return np.where(self.runnable & (self.costs <= funds * (1 + 1e-9)), self.feasible / self.costs, 0.0)
 
 
-def feasibility_in(ledger: Ledger) -> GaussianProcess | None:
-    """The default belief, fitted to 1 for each measured condition and 0 for each infeasible one, if there is one.
+def feasibility_in(ledger: Ledger, measured: int, infeasible: int) -> GaussianProcess | None:
+    """The default belief, fitted to 1 for the first `measured` conditions and 0 for the first `infeasible`, if any.
 
     It learns which factors the failures depend on, so one bad temperature warns against that temperature.
     """
-    if not (failed := ledger.infeasible):
+    if not (failed := ledger.infeasible[:infeasible]):
         return None
-    outcomes = dict.fromkeys(ledger.measurements, 1.0) | dict.fromkeys(map(condition_of, failed), 0.0)
+    outcomes = dict.fromkeys([*ledger.measurements][:measured], 1.0) | dict.fromkeys(
+        map(condition_of, failed), 0.0
+    )
     prior = GaussianProcess(ledger.stock.candidates, seed=ledger.definition.seed, knowledge=_FEASIBILITY)
     readings = [prior.inputs.reading(ledger.stock.named(one), value) for one, value in outcomes.items()]
     return prior.given(readings, len(readings))

@@ -39,7 +39,8 @@ class GaussianProcess(NormalMarginals, Belief):
 
     `candidates` is a DataFrame of factors, or a dict of their levels; equal rows are one alternative.
     `noise` is the standard deviation of a result, if it is known. With `sign` -1 the belief is about minus
-    the outcome: `knowledge` is then negated here, and results by the caller.
+    the outcome: `knowledge` is then negated here, and results by the caller. With `uneven`, it also learns how the
+    noise depends on the settings.
     """
 
     gaussian = True
@@ -51,12 +52,14 @@ class GaussianProcess(NormalMarginals, Belief):
         seed: int = 0,
         knowledge: Knowledge | None = None,
         sign: float = 1.0,
+        uneven: bool = False,
     ) -> None:
         candidates = candidates if isinstance(candidates, Candidates) else Candidates(candidates)
         self.inputs = Inputs(candidates, knowledge or Knowledge(), sign)
         self.readings: tuple[Reading, ...] = ()
         self._known_noise = None if noise is None else number("noise", noise, 0)
         self._seed = whole("seed", seed, 0)
+        self._uneven = uneven
         self._fitted = 0
         self._fit: Fit | None = None
 
@@ -84,7 +87,7 @@ class GaussianProcess(NormalMarginals, Belief):
     def expects(self, reading: Reading) -> bool:
         """Whether the belief has a scale, and a plain result lies within three and a half of its sds."""
         x = reading.candidate
-        sd = math.hypot(self.sd_of(np.array([x]))[0], self.noise_sd())
+        sd = math.hypot(self.sd_of(np.array([x]))[0], self.noise_sd(x))
         return reading.plain and self.fit.units.varied and bool(abs(reading.value - self.mean[x]) <= 3.5 * sd)
 
     def given(self, readings: Sequence[Reading], fitted: int | None = None) -> Self:
@@ -103,7 +106,9 @@ class GaussianProcess(NormalMarginals, Belief):
     def fit(self) -> Fit:
         """The standardised posterior, computed when first needed and then advanced a result at a time."""
         if self._fit is None:
-            self._fit = Fit.of(self.inputs, self.readings[: self._fitted], self._known_noise, self._seed)
+            self._fit = Fit.of(
+                self.inputs, self.readings[: self._fitted], self._known_noise, self._seed, uneven=self._uneven
+            )
         unseen = range(self._fit.results, len(self.readings))
         if rebuilt := max((index + 1 for index in unseen if not self.readings[index].plain), default=0):
             self._fit = Fit.of(self.inputs, self.readings[:rebuilt], self._known_noise, self._seed, self._fit)
@@ -140,18 +145,22 @@ class GaussianProcess(NormalMarginals, Belief):
         return self.fit.units.scale * np.sqrt(self.fit.posterior.variance(which))
 
     def noise_sd(self, x: int = 0) -> float:
-        return self.fit.units.scale * math.sqrt(self.fit.posterior.noise_variance)
+        return float(self._noise_sds(np.array([x]))[0])
+
+    def _noise_sds(self, which: Ints) -> Floats:
+        _, units, posterior, _ = self.fit
+        return units.scale * np.sqrt(posterior.noise_at(posterior.candidates.take(which)))
 
     def sample(self, rng: np.random.Generator) -> Floats:
         return self._natural(self.fit.posterior.sample(rng))
 
     def preview(self, x: int, repeats: float = 1) -> Lines:
         column = self.fit.units.scale**2 * self.fit.posterior.columns(np.array([self._alternative(x)]))[0]
-        return gaussian_preview(self.mean, column, x, self.noise_sd() ** 2 / repeats)
+        return gaussian_preview(self.mean, column, x, self.noise_sd(x) ** 2 / repeats)
 
     def among(self, which: Ints) -> CorrelatedNormal:
         """The joint belief about these candidates."""
-        noise_variance = np.full(len(which), self.noise_sd() ** 2)
+        noise_variance = self._noise_sds(which) ** 2
         return CorrelatedNormal.unchecked(
             self.mean[which], self.fit.units.scale**2 * self.fit.posterior.covariance(which), noise_variance
         )

@@ -82,15 +82,19 @@ class Evidence(NamedTuple):
     replicates: float  # its degrees of freedom
 
     @classmethod
-    def pooled(cls, points: Points, values: Floats, stated: Floats) -> tuple[Self, Ints]:
-        """The evidence, and each result's row in it. Results with a `stated` variance pool by precision."""
+    def pooled(
+        cls, points: Points, values: Floats, stated: Floats, relative: Floats | float = 1.0
+    ) -> tuple[Self, Ints]:
+        """The evidence, and each result's row in it. They pool by precision: a `stated` variance, or else
+        one that is `relative` to the typical noise.
+        """
         unstated = np.isnan(stated)
         keys = points.labels + 1j * (unstated + 2 * points.campaigns + 4 * points.blocks)
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        weights = np.where(unstated, 1.0, 1 / np.maximum(stated, 1e-12))
+        weights = np.where(unstated, 1 / relative, 1 / np.maximum(stated, 1e-12))
         variances = 1 / np.bincount(group, weights)
         averages = np.bincount(group, weights * values) * variances
-        scatter = float(np.sum((values - averages[group])[unstated] ** 2))
+        scatter = float(np.sum((weights * (values - averages[group]) ** 2)[unstated]))
         replicates = float(unstated.sum() - unstated[first].sum())
         shares = variances * unstated[first]
         return cls(points.take(first), averages, shares, variances - shares, scatter, replicates), group

@@ -16,7 +16,8 @@ from optlearn.beliefs.process.hyperparameters import (
 from optlearn.beliefs.process.inputs import Inputs
 from optlearn.beliefs.process.intervals import with_intervals
 from optlearn.beliefs.process.kernel import prior_variance
-from optlearn.beliefs.process.posterior import Posterior
+from optlearn.beliefs.process.posterior import Member, Posterior
+from optlearn.beliefs.process.profile import variance_profile
 from optlearn.numerics.arrays import Floats, Ints
 
 # The sd of the multiple of the guesses by which the truth may differ from them: a useless guess is 1 off.
@@ -39,8 +40,12 @@ class Fit(NamedTuple):
         noise: float | None,
         seed: int,
         held: "Fit | None" = None,
+        uneven: bool = False,
     ) -> Self:
-        """The units and hyperparameters are learned, or else `held` at those of an earlier fit."""
+        """The units and hyperparameters are learned, or else `held` at those of an earlier fit.
+
+        If noise may be `uneven`, a first fit's errors show how, and the fit is made again.
+        """
         own, related = _surprises(inputs, readings), _surprises(inputs, inputs.related)
         expected = related_units = Units.of(related, noise)
         if inputs.spread and not related_units.varied:
@@ -59,7 +64,9 @@ class Fit(NamedTuple):
             np.nan if r.stderr is None else units.standard_variance(r.stderr) for r in readings
         ]
         values = np.concatenate([units.standardise(own), related_units.standardise(related)])
-        evidence, rows = Evidence.pooled(points, values, stated)
+        bounded = [index for index, reading in enumerate(readings) if reading.interval]
+        profile = held.posterior.profile if held and not bounded else None
+        evidence, rows = Evidence.pooled(points, values, stated, profile.at(points) if profile else 1.0)
 
         prior = hyperprior(
             inputs.numeric,
@@ -72,28 +79,47 @@ class Fit(NamedTuple):
             hypers = np.array([member.hyper for member in held.posterior.members])
         # Results that are all alike say nothing of scale: fitting them would only shrink every variance.
         elif units.varied and len(values) > 1:
-            hypers = sample_hyperparameters(prior, evidence, np.random.default_rng([seed, len(own)]))
+            hypers = sample_hyperparameters(prior, evidence, rng := np.random.default_rng([seed, len(own)]))
+            if uneven and noise is None and not bounded:
+                plain = np.flatnonzero(np.isnan(stated[: len(own)]))
+                squares = _squared_errors(hypers.mean(axis=0), evidence, rows[plain], values[plain])
+                if profile := variance_profile(points.take(plain), inputs.numeric, squares):
+                    evidence, rows = Evidence.pooled(points, values, stated, profile.at(points))
+                    hypers = sample_hyperparameters(prior, evidence, rng)
         else:
             hypers = median_of(prior)[None]
-        if bounded := [index for index, reading in enumerate(readings) if reading.interval]:
+        if bounded:
             reach = np.array([np.subtract(readings[i].interval, readings[i].value) for i in bounded])  # type: ignore[arg-type]
             ends = values[bounded] + reach.T / units.scale
             evidence, rows = with_intervals(
                 hypers.mean(axis=0), points, values, stated, np.array(bounded), ends
             )
-        return cls(len(own), units, Posterior(candidates, evidence, hypers), rows[: len(own)])
+        return cls(len(own), units, Posterior(candidates, evidence, hypers, profile), rows[: len(own)])
 
     def then(self, inputs: Inputs, readings: Sequence[Reading]) -> "Fit":
         """Some plain results later, with the hyperparameters held."""
+        which = np.array([reading.candidate for reading in readings])
         noises = [
-            self.posterior.noise_variance
+            usual
             if reading.stderr is None
             else max(self.units.standard_variance(reading.stderr), NOISE_FLOOR)
-            for reading in readings
+            for reading, usual in zip(
+                readings, self.posterior.noise_at(self.posterior.candidates.take(which)), strict=True
+            )
         ]
         values = np.round((_surprises(inputs, readings) - self.units.centre) / self.units.scale, 9)
-        posterior = self.posterior.observing(np.array([r.candidate for r in readings]), values, noises)
+        posterior = self.posterior.observing(which, values, noises)
         return Fit(self.results + len(readings), self.units, posterior, self.rows)
+
+
+def _squared_errors(hyper: Floats, evidence: Evidence, rows: Ints, values: Floats) -> Floats:
+    """(result - estimate)^2/(1 - leverage), whose mean is the result's own variance."""
+    member = Member(hyper, evidence)
+    estimates = evidence.values - member.noise * member.weights
+    leverage = evidence.noise_share * (
+        1 - member.noise * np.einsum("ij,ij->j", member.whitener, member.whitener)
+    )
+    return np.asarray((values - estimates[rows]) ** 2 / np.maximum(1 - leverage[rows], 1e-6))
 
 
 def _surprises(inputs: Inputs, readings: Sequence[Reading]) -> Floats:

@@ -18,6 +18,7 @@ from scipy.linalg import blas, lapack
 from optlearn.beliefs.process.draws import draw_prior
 from optlearn.beliefs.process.evidence import Evidence
 from optlearn.beliefs.process.kernel import NOISE, Points, covariance, prior_variance
+from optlearn.beliefs.process.profile import Profile
 from optlearn.numerics.arrays import Floats, Ints
 
 _BLOCK_ENTRIES = 2**16
@@ -53,13 +54,21 @@ class Member:
 
 
 class Posterior:
-    """The standardised values of all candidates."""
+    """The standardised values of all candidates. `noise_variance` is typical, and a `profile` varies it."""
 
-    def __init__(self, candidates: Points, evidence: Evidence, hypers: Floats) -> None:
-        self.evidence = evidence
+    def __init__(
+        self, candidates: Points, evidence: Evidence, hypers: Floats, profile: Profile | None = None
+    ) -> None:
+        self.evidence, self.profile = evidence, profile
         self.members = [Member(hyper, evidence) for hyper in hypers]
         self.noise_variance = float(hypers[:, NOISE].mean())
         self._predict(candidates)
+
+    def noise_at(self, points: Points) -> Floats:
+        """The variance of a result at each point."""
+        return self.noise_variance * (
+            self.profile.at(points) if self.profile else np.ones(len(points.labels))
+        )
 
     def over(self, candidates: Points) -> "Posterior":
         """The same processes at other points. Any result that came after the fit is left out."""
@@ -76,7 +85,7 @@ class Posterior:
         means, variance = self._moments(np.arange(size), size <= self.affordable)
         self.mean: Floats = means.mean(axis=0)
         self._disagreement = (means - self.mean) / math.sqrt(len(self.members))
-        self._fitted_variance = variance if size <= self.affordable else None
+        self._fitted_variance = variance if size <= self.affordable else np.full(size, np.nan)
         self._explained = np.zeros(size)
 
     def _blocks(self, which: Ints) -> Iterator[tuple[slice, Points]]:
@@ -99,9 +108,9 @@ class Posterior:
 
     def variance(self, which: Ints) -> Floats:
         """cov(x, x) for these candidates."""
-        within = (
-            self._moments(which, True)[1] if self._fitted_variance is None else self._fitted_variance[which]
-        )
+        if len(unknown := which[np.isnan(self._fitted_variance[which])]):
+            self._fitted_variance[unknown] = self._moments(unknown, True)[1]
+        within = self._fitted_variance[which]
         between = np.sum(self._disagreement[:, which] ** 2, axis=0)
         variance: Floats = np.maximum(within + between - self._explained[which], 0.0)
         return variance

@@ -17,11 +17,14 @@ class TableModel(Model):
     as the suggestion's reason promised. The next suggestion or result then refits.
     """
 
+    position = staticmethod(refit_position)
+    uneven = False
+
     def __init__(self, stock: Stock) -> None:
         super().__init__(stock)
         definition = stock.definition
         self._prior = self._latest = GaussianProcess(
-            stock.candidates, definition.noise, definition.seed, stock.knowledge, self.sign
+            stock.candidates, definition.noise, definition.seed, stock.knowledge, self.sign, self.uneven
         )
         self._readings: list[Reading] = []
         self._blocks: dict[str | None, int] = {None: 0}
@@ -62,7 +65,7 @@ class TableModel(Model):
     def _fitted(self, count: int, observed: Observed) -> GaussianProcess:
         if self._basis != (basis := (count, observed.together_at, observed.excluded)):
             usable = [r for index, r in enumerate(self._readings[:count]) if index not in observed.excluded]
-            fitted = max(min(observed.together_at, len(usable)), refit_position(len(usable)))
+            fitted = max(min(observed.together_at, len(usable)), self.position(len(usable)))
             grown = observed.excluded == self._basis[2] and count >= self._basis[0]
             start = self._latest if grown else self._prior
             self._latest, self._basis = start.given(usable[len(start.readings) :], fitted), basis

@@ -1,0 +1,307 @@
+"""A job's share of a study: the runs that it has claimed, their seeds, and what became of them.
+
+Every decision about the budget is made under the write lock, so jobs that share a study never overshoot it.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from optlearn.errors import MAX_MEASURED_CONDITIONS, InputError
+from optlearn.spaces import Settings
+from optlearn.storage.journal import Journal
+from optlearn.storage.presence import Presence
+from optlearn.study import planning
+from optlearn.study.analysis import Analysis
+from optlearn.study.clerk import Clerk
+from optlearn.study.events import Asked, Claimed, Driven, Event
+from optlearn.study.ledger import Ledger, condition_of
+from optlearn.study.models.simulator import SimulatorAdvisor
+from optlearn.study.records import Run
+from optlearn.study.seeds import Seeds
+from optlearn.study.stopping import shortfalls_of
+
+INFEASIBLE = "infeasible"
+_MOST_AT_ONCE = 256
+
+
+class Trial(NamedTuple):
+    """A run to be made. It is a retry if `attempt` is above 1."""
+
+    run: int
+    settings: Settings
+    seed: int
+    attempt: int = 1
+
+
+class Report(NamedTuple):
+    """What a trial gave: a `value`, or else the `problem`."""
+
+    trial: Trial
+    value: Any
+    problem: str
+    seconds: float
+
+
+class Confirmation(NamedTuple):
+    """A finalist's average over `runs` on fresh seeds, which played no part in choosing it."""
+
+    settings: Settings
+    mean: float
+    stderr: float
+    runs: int
+
+
+class Job:
+    """`Study.job` makes one. Its claims are respected by other jobs until it is closed or its process ends."""
+
+    def __init__(
+        self,
+        journal: Journal[Event],
+        analysis: Analysis,
+        write: Callable[[Callable[[Clerk], Any]], Any],
+        terms: Driven,
+    ) -> None:
+        self._journal, self._analysis, self._write, self._ledger = journal, analysis, write, analysis.ledger
+        definition, self._budget = self._ledger.definition, terms.budget or math.inf
+        if definition.plate:
+            raise InputError("This study's batches are plates, which a simulator has no use for.")
+        if terms.common_seeds and definition.belief is not None:
+            raise InputError("Only the default belief accounts for common_seeds.")
+        if (terms.common_seeds or self._common) and self._budget > MAX_MEASURED_CONDITIONS:
+            raise InputError(f"With common_seeds, give a budget of at most {MAX_MEASURED_CONDITIONS:,}.")
+
+        def declare(clerk: Clerk) -> None:
+            kept = dataclasses.replace(terms, common_seeds=terms.common_seeds or self._common)
+            clerk.events += [kept] * (kept != self._ledger.driven)
+
+        write(declare)
+        self._presence = Presence(journal.database)
+        self.name = self._presence.name
+
+    def close(self) -> None:
+        """Leave its pending runs to the next job."""
+        self._presence.close()
+
+    def trials(self) -> list[Trial]:
+        """Its runs that await a result."""
+        with self._journal.lock:
+            return [
+                Trial(claim.run, self._ledger.settings[claim.run - 1], claim.seed, claim.attempt)
+                for claim in self._claims()
+                if claim.job == self.name
+            ]
+
+    def under_way(self) -> int:
+        """How many runs await a result from any job. A person's pending runs may never come, and do not count."""
+        with self._journal.lock:
+            return len(self._claims())
+
+    def room(self, reserved: int = 0) -> float:
+        """How many more runs the budget allows, if so many are `reserved`."""
+        with self._journal.lock:
+            return self._budget - reserved - len(self._ledger.results) - len(self._claims())
+
+    def claim(self, count: int, reserved: int = 0) -> bool:
+        """Add about `count` runs, within the budget. Returns False if nothing more can be run or afforded."""
+        with self._journal.lock:
+            self._journal.catch_up()
+            ledger, room = self._ledger, self.room(reserved)
+            if (count := int(min(count, room, _MOST_AT_ONCE))) <= 0:
+                return True
+            advisor = self._analysis.advisor(True, None, count)
+            spare = (
+                {"spare": int(min(room - count, count + 8))} if isinstance(advisor, SimulatorAdvisor) else {}
+            )
+            runs = advisor.suggest(
+                count, planning.funds_left(ledger), planning.generator_for(ledger), **spare
+            )
+            proposal = planning.Proposal.at(ledger, runs)
+
+            def take(clerk: Clerk) -> None:
+                fitting = runs[: int(max(min(self.room(reserved), len(runs)), 0))]
+                if fitting and proposal._replace(runs=fitting).events(ledger, insist=True):
+                    self._start(clerk, fitting, shared=self._common)
+
+            if runs:
+                self._write(take)
+            return bool(runs)
+
+    def adopt(self) -> int:
+        """Take over what jobs that have ended left pending, with the same seeds. Returns how many runs."""
+        with self._journal.lock:
+            self._journal.catch_up()
+            gone = self._presence.absent({claim.job for claim in self._claims()})
+
+        def take(clerk: Clerk) -> int:
+            left = [claim for claim in self._claims() if claim.job in gone]
+            kept = int(max(len(left) + min(self.room(), 0), 0))
+            clerk.events += [dataclasses.replace(claim, job=self.name) for claim in left[:kept]]
+            for claim in left[kept:]:
+                clerk.close(claim.run, "cancelled", "The budget has no room for it.")
+            return kept
+
+        return int(self._write(take)) if gone else 0
+
+    def cancel(self, trials: Sequence[Trial], note: str) -> None:
+        if trials:
+            self._write(lambda clerk: [clerk.close(trial.run, "cancelled", note) for trial in trials])
+
+    def checked(self, report: Report) -> Report:
+        """A value that the study would refuse is a problem."""
+        try:
+            if not report.problem and report.value != INFEASIBLE:
+                with self._journal.lock:
+                    Clerk(self._ledger, self._analysis.model.check).result(*report.trial[:2], report.value)
+        except InputError as refusal:
+            return report._replace(value=None, problem=str(refusal))
+        return report
+
+    def settle(self, reports: Sequence[Report], retries: int, working: bool) -> None:
+        """Record `checked` reports in one transaction. Doing so again changes nothing.
+
+        A lost run is retried on a fresh seed. If it has used its `retries`, while the simulator is otherwise
+        `working`, settings that never gave a result are infeasible.
+        """
+
+        def record(clerk: Clerk) -> None:
+            ledger, again = self._ledger, list[Trial]()
+            for trial, value, problem, seconds in reports:
+                if trial.run not in ledger.pending:  # someone else has dealt with it
+                    continue
+                if value == INFEASIBLE:
+                    clerk.close(trial.run, "infeasible", "The simulator said so.", trial.seed)
+                    continue
+                if not problem:
+                    block = f"seed {trial.seed}" if self._common else None
+                    clerk.record(trial.run, value, seconds=seconds, seed=trial.seed, block=block)
+                    continue
+                spent = trial.attempt > retries
+                hopeless = spent and working and condition_of(trial.settings) not in ledger.measurements
+                clerk.close(trial.run, "infeasible" if hopeless else "lost", problem, trial.seed)
+                again += [trial] * (not spent)
+            if again and ledger.cost_of(trial.settings for trial in again) <= planning.funds_left(ledger):
+                runs = [
+                    dataclasses.replace(
+                        ledger.suggested[t.run], reason=f"Retry of run {t.run}, which was lost."
+                    )
+                    for t in again
+                ]
+                self._start(clerk, runs, [ledger.claims[trial.run] for trial in again])
+
+        if reports:
+            self._write(record)
+
+    def repeat_latest(self) -> Trial | None:
+        """Claim the settings of the latest result again, to see whether the simulator still works."""
+        with self._journal.lock:
+            ledger = self._ledger
+            if not ledger.results:
+                return None
+            settings, reason = (
+                ledger.results[-1].settings,
+                "Repeated to see whether the simulator still works.",
+            )
+            advisor, count = self._analysis.advisor(also=[settings]), len(self.trials())
+            if (x := advisor.candidates.find(settings)) < 0:
+                return None
+            run = advisor.run(x, 0.0, reason, set())
+
+            def take(clerk: Clerk) -> None:
+                if self.room() > 0 and advisor.menu.appeal(planning.funds_left(ledger))[x]:
+                    self._start(clerk, [run], confirming=self.confirming)
+
+            self._write(take)
+            return self.trials()[-1] if len(self.trials()) > count else None
+
+    def confirm(self, finalists: int, total: float) -> None:
+        """Claim what the best estimates lack of `total` results on fresh seeds, once no other run is under way."""
+        with self._journal.lock:
+            self._journal.catch_up()
+            ledger, begun = self._ledger, [claim.run for claim in self._confirming()]
+            count = min(total - sum(ledger.result_of(run) is not None for run in begun), self.room())
+            if count <= 0 or self._claims() or not ledger.results:
+                return
+            named, seen = [ledger.settings[run - 1] for run in begun], len(ledger.settings)
+            advisor = self._analysis.advisor(also=named)
+            ranked = (
+                map(advisor.candidates.find, named)
+                if named
+                else [advisor.leader, *advisor.leaders(finalists)]
+            )
+            chosen = [int(x) for x in dict.fromkeys(ranked) if advisor.menu.runnable[x]][:finalists]
+            turns = np.resize(chosen, int(count) * bool(chosen)).astype(int)
+            turns = turns[np.cumsum(advisor.menu.costs[turns]) <= planning.funds_left(ledger)]
+            runs = {x: advisor.run(x, 0.0, "A finalist, confirmed on a fresh seed.", set()) for x in chosen}
+
+            def take(clerk: Clerk) -> None:
+                if len(turns) and seen == len(ledger.settings):
+                    self._start(clerk, [runs[x] for x in turns], confirming=True)
+
+            self._write(take)
+
+    def confirmations(self) -> list[Confirmation]:
+        """Of the finalists of the latest search, in their order before these runs."""
+        with self._journal.lock:
+            ledger, values = self._ledger, dict[Any, list[float]]()
+            for claim in self._confirming():
+                found = values.setdefault(condition_of(ledger.settings[claim.run - 1]), [])
+                found += [result.number] if (result := ledger.result_of(claim.run)) else []
+            return [
+                Confirmation(ledger.stock.named(condition), float(np.mean(found)), _stderr(found), len(found))
+                for condition, found in values.items()
+                if found
+            ]
+
+    def outlook(self, tolerance: float) -> tuple[float, float]:
+        """The expected loss of stopping now, and the chance that the best estimate is within `tolerance`."""
+        with self._journal.lock:
+            shortfalls = shortfalls_of(self._analysis.advisor(), planning.generator_for(self._ledger))
+        if shortfalls is None:
+            raise InputError("This study's belief cannot draw possible truths, so stop on a budget instead.")
+        return float(shortfalls.mean()), float(np.mean(shortfalls <= tolerance))
+
+    @property
+    def confirming(self) -> bool:
+        """Whether the latest runs are of finalists."""
+        with self._journal.lock:
+            return bool(self._confirming())
+
+    @property
+    def _common(self) -> bool:
+        return bool(self._ledger.driven and self._ledger.driven.common_seeds)
+
+    def _claims(self) -> list[Claimed]:
+        return [claim for run in self._ledger.pending if (claim := self._ledger.claims.get(run))]
+
+    def _confirming(self) -> list[Claimed]:
+        latest = []
+        for claim in reversed(self._ledger.claims.values()):
+            if not claim.confirming:
+                break
+            latest.append(claim)
+        return latest[::-1]
+
+    def _start(
+        self,
+        clerk: Clerk,
+        runs: Sequence[Run],
+        retried: Sequence[Claimed] = (),
+        shared: bool = False,
+        confirming: bool = False,
+    ) -> None:
+        ledger: Ledger = self._ledger
+        asked: Asked = planning.Proposal.at(ledger, list(runs)).asked(ledger)
+        seeds = Seeds(ledger)
+        clerk.events.append(asked)
+        for index, run in enumerate(asked.runs):
+            before = retried[index] if retried else Claimed(0, "", 0, 0, confirming)
+            seed = seeds.shared(run) if shared else seeds.fresh(run)
+            clerk.events.append(Claimed(run.id, self.name, seed, before.attempt + 1, before.confirming))
+
+
+def _stderr(values: Sequence[float]) -> float:
+    return float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else math.nan
