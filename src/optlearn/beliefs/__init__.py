@@ -16,6 +16,7 @@ from optlearn.beliefs.nonlinear import Nonlinear
 from optlearn.beliefs.normal import Normal
 from optlearn.beliefs.previews import Choices, Lines, Mixture, Outcomes
 from optlearn.beliefs.sampled import Sampled
+from optlearn.beliefs.tradeoff import Tradeoff, Worth
 from optlearn.beliefs.unknown_variance import NormalGamma
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ __all__ = [
     "PhaseMap",
     "Sampled",
     "SampledMaps",
+    "Tradeoff",
+    "Worth",
 ]
 _NEEDING_PANDAS = {"GaussianProcess": "process", "PhaseMap": "phase_map"}
 

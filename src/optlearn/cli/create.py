@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from optlearn.cli import model_options as modelling
+from optlearn.cli import outcome_options as outcomes
 from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import counted, show_sections, tell, telling_warnings
@@ -31,8 +32,8 @@ def create(
             metavar="[TABLE]", readable=False, help="Candidates and any results, or an exported .json."
         ),
     ] = None,
-    maximize: options.Maximize = None,
-    minimize: options.Minimize = None,
+    maximize: Annotated[list[str] | None, _repeated("COLUMN", "An outcome, if higher is better.")] = None,
+    minimize: Annotated[list[str] | None, _repeated("COLUMN", "An outcome, if lower is better.")] = None,
     target: options.Target = None,
     classify: modelling.Classify = None,
     levels: options.Levels = None,
@@ -51,6 +52,19 @@ def create(
     worth: stored.Worth = None,
     tolerance: stored.Tolerance = None,
     budget: options.Budget = None,
+    weight: Annotated[
+        list[str] | None, _repeated("OUTCOME=W", "Seek the best weighted sum, not the Pareto set.")
+    ] = None,
+    require: Annotated[
+        list[str] | None, _repeated("LIMIT", 'A limit on an outcome, such as "purity >= 95".')
+    ] = None,
+    confidence: Annotated[
+        float | None, typer.Option(metavar="P", help="How sure a requirement must be. Default: 0.9.")
+    ] = None,
+    fidelity: Annotated[
+        str | None,
+        typer.Option(metavar="FACTOR=LEVEL", help="Only this level counts; the others are cheap proxies."),
+    ] = None,
     plate: Annotated[
         int | None, typer.Option(metavar="WELLS", help="A batch is a plate, such as 96 or 384.")
     ] = None,
@@ -102,10 +116,17 @@ def create(
             )
         return _announce(Study.from_json(path, storage), None)
     modelling.check_combination(given)
+    several = outcomes.several_in(
+        maximize or [], minimize or [], target, weight, require, confidence, path, sheet
+    )
     aim = (
-        options.Aim(classify, "classify")
+        options.Aim(several.outcomes[0], "maximize")
+        if several
+        else options.Aim(classify, "classify")
         if classify
-        else options.Aim.from_options(maximize, minimize, target)
+        else options.Aim.from_options(
+            maximize[0] if maximize else None, minimize[0] if minimize else None, target
+        )
     )
     table = None
     named, spans = options.named_levels(levels), dict(map(_range, ranges or []))
@@ -115,13 +136,17 @@ def create(
         hints = options.hints(
             factors, ignore, categorical, sheet, decimal, match_case, levels=named, cross=cross, beside=beside
         )
-        hints = dataclasses.replace(hints, ignore=[*hints.ignore, *(maps or [])], classes=bool(classify))
-        table = _table(path, aim.column, hints)
+        hints = dataclasses.replace(
+            hints,
+            ignore=[*hints.ignore, *(maps or []), *(several.columns if several else [])],
+            classes=bool(classify),
+        )
+        table = modelling.noting_maps(_table(path, aim.column, hints), maps)
     elif stderr or guess or spread or related or factors or ignore:
         raise InputError("--stderr, --guess, --spread, --related, --factors and --ignore need a TABLE.")
     with telling_warnings():
         candidates = _candidates(table, named, spans, categorical or [])
-        goal = aim.study_arguments(table.outcome if table else aim.column)
+        goal = several.arguments if several else aim.study_arguments(table.outcome if table else aim.column)
         known = Study(candidates, **goal).factors
         if not plate and (shared or controls or control or empty):
             raise InputError(
@@ -148,6 +173,7 @@ def create(
             exclude=[stored.levels_given(stored.clauses(one), known) for one in exclude or []],
             cost=_costs(table) if table and "cost" in table.beside else stored.cost_given(cost, known),
             funds=funds,
+            fidelity=next(iter(stored.settings_given([fidelity], known).items())) if fidelity else None,
             worth=worth,
             tolerance=tolerance,
             plate=Plate(
@@ -160,7 +186,10 @@ def create(
             if plate
             else None,
         )
-        if table and len(table.results):
+        if several and path:
+            if several.columns or len(table.results):  # type: ignore[union-attr]
+                study.import_file(path, sheet=sheet, decimal=decimal.mark if decimal else None)
+        elif table and len(table.results):
             study.record_many(table.recordable(), source=table.book.path.name)
         return _announce(study.store(storage), table)
 

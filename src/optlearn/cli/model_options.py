@@ -32,7 +32,17 @@ TellApart = Annotated[bool, typer.Option("--tell-apart", help="Seek the true ske
 
 _NEEDS = {"classes": "classify", "maps": "classify", "tell_apart": "sketches"}
 _EXCLUDES = {
-    "classify": ("maximize", "minimize", "target", "context", "sketches", "stderr", "guess", "related"),
+    "classify": (
+        "maximize",
+        "minimize",
+        "target",
+        "context",
+        "sketches",
+        "stderr",
+        "guess",
+        "related",
+        "require",
+    ),
     "sketches": ("belief", "context"),
     "classes": ("belief",),
     "maps": ("belief",),
@@ -108,3 +118,14 @@ def regions_in(table: "Table | None", classes: str | None, maps: list[str] | Non
                 )
         drawn = pd.DataFrame({one.label: [one.texts[code] for code in one.codes.tolist()] for one in columns})
     return Regions(split_levels(classes) if classes else None, drawn)
+
+
+def noting_maps(table: "Table", maps: list[str] | None) -> "Table":
+    """The table, with the true reason why the columns of maps are not factors."""
+    from optlearn.tables.names import find_columns
+
+    own = {table.layout.headings[position] for position in find_columns(maps or [], table.layout.headings)}
+    ignored = [
+        one._replace(reason="is read as --maps") if one.column in own else one for one in table.ignored
+    ]
+    return dataclasses.replace(table, ignored=ignored)

@@ -25,8 +25,9 @@ from optlearn.study.design import space_filling
 from optlearn.study.goal import Goal
 from optlearn.study.ledger import Ledger
 from optlearn.study.menu import Menu
+from optlearn.study.purse import Purse
 from optlearn.study.records import Best, Run
-from optlearn.study.stopping import Status, status_of
+from optlearn.study.stopping import Status, shortfalls_of, status_of
 
 _FIRST_BATCH = "No results yet, so this is part of a first batch that spreads over all the factors."
 _KEPT_ON_OFFER = 256
@@ -118,58 +119,62 @@ class Advisor:
         """Whether to go on, given the batch that would come next."""
         return status_of(self, batch, rng)
 
+    def shortfalls(self, rng: np.random.Generator) -> Floats | None:
+        """How far the recommendation is from the best, under each of many possible truths."""
+        return shortfalls_of(self, rng)
+
     def suggest(self, count: int, funds: float, rng: np.random.Generator) -> list[Run]:
         """Up to `count` runs, as yet without ids, whose costs add up to at most `funds`."""
-        purse, runs, taken = [funds], list[Run](), set(self.pending)
+        purse, runs, taken = Purse.of(self.ledger, self.menu, funds), list[Run](), set(self.pending)
         picks = (self._first_batch if self.blank else self._picks)(count, purse, taken, rng)
-        while len(runs) < count and self.menu.appeal(purse[0]).any() and (pick := next(picks, None)):
+        while len(runs) < count and purse.appeal().any() and (pick := next(picks, None)):
             runs.append(pick[1])
             taken.add(pick[0])
-            purse[0] -= self.menu.costs[pick[0]]
+            purse.pay(pick[0])
         return runs
 
     def _first_batch(
-        self, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
+        self, count: int, purse: Purse, taken: set[int], rng: np.random.Generator
     ) -> Iterator[tuple[int, Run]]:
         layout = self.belief if isinstance(self.belief, GaussianProcess) else GaussianProcess(self.candidates)
-        allowed = self.menu.appeal(purse[0]) > 0
+        allowed = purse.appeal() > 0
         allowed &= self.menu.feasible >= np.median(self.menu.feasible[allowed])
         # With nothing known, no candidate is worth more than an even share of the funds.
-        allowed &= self.menu.costs <= max(purse[0] / count, self.menu.costs[allowed].min())
-        for x in space_filling(layout, allowed, self.pending, count, rng):
-            if self.menu.appeal(purse[0])[x]:
-                yield x, self.run(x, 0.0, _FIRST_BATCH, taken)
+        allowed &= self.menu.costs <= max(purse.funds / count, self.menu.costs[allowed].min())
+        cheap = allowed & self.menu.proxies
+        for x in space_filling(layout, cheap if cheap.any() else allowed, self.pending, count, rng):
+            if not (offered := purse.appeal() > 0)[x]:
+                x = space_filling(layout, offered, sorted(taken), 1, rng)[0]
+            yield x, self.run(x, 0.0, _FIRST_BATCH, taken)
 
     def _picks(
-        self, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
+        self, count: int, purse: Purse, taken: set[int], rng: np.random.Generator
     ) -> Iterator[tuple[int, Run]]:
         policy = self.policy()
         if not isinstance(policy, GradientPolicy):
             yield from self._policy_picks(policy, count, purse, taken, rng)
             return
-        short = self.shortlist([], count - 1, purse[0])
+        short = self.shortlist([], count - 1, purse.funds)
         futures = Futures(short.among, short.pending, rng, self.futures)
         left = self._history(np.empty(0, np.int64)).future() - len(self.pending) - count + 1
-        while (appeal := self.menu.appeal(purse[0])[short.which]).any():
+        while (appeal := purse.appeal()[short.which]).any():
             place = futures.best(lambda future: policy.log_values(future, short.which, left), appeal)
             yield int(short.which[place]), self._explained(short, place, futures.add(place), "", taken)
 
     def _policy_picks(
-        self, policy: Policy, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
+        self, policy: Policy, count: int, purse: Purse, taken: set[int], rng: np.random.Generator
     ) -> Iterator[tuple[int, Run]]:
         which, belief, pending = np.arange(len(self.candidates)), self.valued, list(self.pending)
         if not self.menu.choosable.all():
-            which, belief, _, pending = self.shortlist([], count - 1, purse[0])
+            which, belief, _, pending = self.shortlist([], count - 1, purse.funds)
             policy = self.policy(belief)
-        picks, left = list[tuple[int, float]](), purse[0]
-        choices = by_policy(
-            belief, policy, self._history(which), pending, lambda: self.menu.appeal(left)[which], rng
-        )
-        while len(picks) < count and self.menu.appeal(left)[which].any():
+        picks, left = list[tuple[int, float]](), replace(purse)
+        choices = by_policy(belief, policy, self._history(which), pending, lambda: left.appeal()[which], rng)
+        while len(picks) < count and left.appeal()[which].any():
             place, bonus = next(choices)
             picks.append((int(which[place]), bonus))
-            left -= self.menu.costs[which[place]]
-        short = self.shortlist([x for x, _ in picks], count - 1, purse[0])
+            left.pay(int(which[place]))
+        short = self.shortlist([x for x, _ in picks], count - 1, purse.funds)
         futures = Futures(short.among, short.pending, rng, self.futures)
         for x, bonus in picks:
             place, chooser = int(np.searchsorted(short.which, x)), f"Chosen by {policy.name}"
@@ -187,8 +192,10 @@ class Advisor:
                 [self.candidates.find(r.settings) if ranged else r.candidate for r in results]
             )
             places, listed = np.searchsorted(which, measured), np.isin(measured, which)
-            values = self.goal.sign * np.array([result.number for result in results])
-            history = history_after(history, places[listed], values[listed])
+            values = self.goal.sign * np.array([result.number for result in results if self.goal.single])
+            history = history_after(
+                history, places[listed], values[listed] if len(values) else 0.0 * places[listed]
+            )
         return history._replace(step=len(self.ledger.results))
 
     def shortlist(self, keep: Sequence[int], room: int, funds: float = math.inf) -> Shortlist:
@@ -197,6 +204,11 @@ class Advisor:
         choosable, wanted = self.menu.choosable, self.menu.choosable | (appeal > 0)
         if isinstance(self.belief, GaussianProcess):
             promise = np.where(wanted, self.goal.promise(self.belief.mean), -np.inf)
+            if (proxies := self.menu.proxies & wanted).any():
+                keep += self.belief.shortlist(keep, room, np.where(choosable, promise, -np.inf))[0].tolist()
+                promise[proxies] += (
+                    promise[choosable].max() - promise[proxies].max()
+                )  # their bias does not matter
             promise = np.minimum(promise, promise[choosable].max())
             which, among = self.belief.shortlist(
                 [*keep, *self.pending], room, promise, appeal if appeal.any() else None

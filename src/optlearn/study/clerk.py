@@ -12,6 +12,7 @@ from optlearn.spaces import Settings
 from optlearn.study.events import Closed, Event, Fate, Recorded
 from optlearn.study.goal import LARGEST_RESULT
 from optlearn.study.ledger import Condition, Ledger, condition_of
+from optlearn.study.reasons import written_settings
 from optlearn.study.records import Result, Run
 
 Which = Run | int | Mapping[str, Any]  # a run, its id, or settings
@@ -171,7 +172,7 @@ def same(first: Result, second: Result) -> bool:
 def written(result: Result | Recorded) -> str:
     """A result as a person would type it."""
     if isinstance(result.value, dict):
-        return ", ".join(f"{name}={value:.12g}" for name, value in result.value.items())
+        return written_settings(result.value)
     return result.value if isinstance(result.value, str) else f"{result.bound or ''}{result.value:.12g}"
 
 

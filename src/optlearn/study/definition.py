@@ -18,9 +18,10 @@ from optlearn.policies.base import Objective
 from optlearn.spaces import Candidates, Range
 from optlearn.spaces.costs import Cost, Costs
 from optlearn.spaces.domain import Domain, Levels, listed_if_few
-from optlearn.spaces.selection import Constraints
+from optlearn.spaces.selection import Constraints, Selection, matching, selection
 from optlearn.study.goal import ClassGoal, Goal
 from optlearn.study.plates import Plate
+from optlearn.study.several import Names, Several
 
 if TYPE_CHECKING:
     from optlearn.study.models import Recipe
@@ -50,11 +51,11 @@ class Definition:
     """See `Study`. This is what a stored study keeps, by these names."""
 
     candidates: pd.DataFrame | Levels
-    maximize: str | None = None
-    minimize: str | None = None
+    maximize: Names = None
+    minimize: Names = None
     target: tuple[str, float] | None = None
     classify: str | None = None
-    noise: float | None = None
+    noise: float | Mapping[str, float] | None = None
     seed: int = 0
     budget: int | None = None
     knowledge: Knowledge | None = None
@@ -69,6 +70,10 @@ class Definition:
     worth: float | None = None
     tolerance: float | None = None
     plate: Plate | None = None
+    weights: Mapping[str, float] | None = None
+    require: str | Sequence[str] | None = None
+    confidence: float | None = None
+    fidelity: tuple[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.candidates, pd.DataFrame | Mapping) or not len(self.candidates.keys()):
@@ -98,7 +103,7 @@ class Definition:
                 raise InputError(f"{name} must be {example}, not {getattr(self, name)!r}.")
         if self.funds is not None and self.cost is None:
             raise InputError("funds limits the total cost, so give each experiment's cost too.")
-        if not self.rules.allow(self.listed).any():
+        if not (self.rules.allow(self.listed) & matching(self.real, self.listed)).any():
             raise InputError("The constraints and exclusions leave no candidate.")
         if self.plate:
             self.plate.check(self.listed)
@@ -106,12 +111,43 @@ class Definition:
     @functools.cached_property
     def goal(self) -> Goal:
         if self.classify is not None:
-            if not isinstance(self.classify, str) or self.maximize or self.minimize or self.target:
+            if (
+                not isinstance(self.classify, str)
+                or self.maximize
+                or self.minimize
+                or self.target
+                or self.require
+                or self.weights
+            ):
                 raise InputError(
                     "classify takes the outcome's name, in place of maximize, minimize and target."
                 )
             return ClassGoal(self.classify)
-        return Goal.from_arguments(self.maximize, self.minimize, self.target)
+        listed = isinstance(self.maximize, list | tuple) or isinstance(self.minimize, list | tuple)
+        if self.confidence is not None and not self.require:
+            raise InputError('confidence is that of meeting a requirement, such as require="purity >= 95".')
+        if not (listed or self.weights is not None or self.require):
+            return Goal.from_arguments(self.maximize, self.minimize, self.target)  # type: ignore[arg-type]
+        if self.target is not None:
+            raise InputError(
+                'Among several outcomes, ask for a band in place of a target: require="7.2 <= ph <= 7.6".'
+            )
+        several = Several.of(self.maximize, self.minimize, self.weights, self.require, self.confidence)
+        alone = len(several.outcomes) == 1 and not several.requirements
+        return Goal(several.outcome, several.signs[several.outcome]) if alone else several
+
+    @functools.cached_property
+    def real(self) -> Selection:
+        """The fidelity that counts, if there are several."""
+        if self.fidelity is None:
+            return {}
+        if not isinstance(self.fidelity, tuple | list) or len(self.fidelity) != 2 or self.cost is None:
+            raise InputError(
+                'fidelity is a factor and its level that counts, such as ("assay", "full"), and needs cost.'
+            )
+        if self.listed.factor(self.fidelity[0]).span or self.belief is not None:
+            raise InputError("fidelity needs the default belief, and a factor with listed levels.")
+        return selection({self.fidelity[0]: [self.fidelity[1]]}, self.listed)
 
     @functools.cached_property
     def domain(self) -> Domain | None:

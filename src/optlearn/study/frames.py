@@ -36,7 +36,10 @@ def results_frame(ledger: Ledger, results: Sequence[Result]) -> pd.DataFrame:
         [result.settings for result in results], columns=ledger.stock.candidates.table.columns
     )
     for name in goal.outcomes:
-        values = [r.value.get(name) if isinstance(r.value, dict) else r.value for r in results]
+        values: Sequence[Any] = [r.value.get(name) if isinstance(r.value, dict) else r.value for r in results]
+        if goal.numeric and any(isinstance(value, str) for value in values):  # bounds, among several outcomes
+            table[f"{name}_bound"] = [value[0] if isinstance(value, str) else None for value in values]
+            values = [value[1:] if isinstance(value, str) else value for value in values]
         table[name] = np.array(values, dtype=float if goal.numeric else object)
     for detail, kind in _DETAILS.items():
         column = [getattr(result, detail) for result in results]
@@ -52,22 +55,44 @@ def rows_of(
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"The results must be a DataFrame, not a {type(table).__name__}.")
     outcomes = list(ledger.definition.goal.outcomes)
-    columns = {detail: name for detail in _DETAILS if (name := f"{outcomes[0]}_{detail}") in table.columns}
+    columns = {
+        detail: name for detail in ("stderr", "block") if (name := f"{outcomes[0]}_{detail}") in table.columns
+    }
     columns |= {detail: name for detail, name in (("stderr", stderr), ("block", block)) if name}
     for name in [*ledger.stock.names, *outcomes, *columns.values()]:
         if name not in table.columns:
             raise InputError(f"The table has no column {name!r}. {did_you_mean(name, table.columns)}")
     table = table[table[outcomes].notna().any(axis=1)]
-    parts = (table[names].to_dict("records") for names in (ledger.stock.names, outcomes))
-    extras = [
-        table[name].astype(object).where(table[name].notna(), None).tolist() for name in columns.values()
-    ]
-    for label, settings, values, *given in zip(table.index, *parts, *extras, strict=True):
-        details = dict(zip(columns, given, strict=True))
-        value = (
-            values[outcomes[0]] if len(outcomes) == 1 else {n: v for n, v in values.items() if pd.notna(v)}
+
+    def cells(name: str) -> list[Any]:
+        return (
+            table[name].astype(object).where(table[name].notna(), None).tolist()
+            if name in table
+            else [None] * len(table)
         )
-        yield label, settings, f"{bound}{value}" if (bound := details.pop("bound", None)) else value, details
+
+    bounded = (
+        [
+            f"{bound}{value}" if bound and value is not None else value
+            for bound, value in zip(cells(f"{name}_bound"), cells(name), strict=True)
+        ]
+        for name in outcomes
+    )
+    rows = zip(
+        table.index,
+        table[ledger.stock.names].to_dict("records"),
+        zip(*bounded, strict=True),
+        *map(cells, columns.values()),
+        strict=True,
+    )
+    for label, settings, values, *given in rows:
+        named = {name: value for name, value in zip(outcomes, values, strict=True) if value is not None}
+        yield (
+            label,
+            settings,
+            named if len(outcomes) > 1 else values[0],
+            dict(zip(columns, given, strict=True)),
+        )
 
 
 def beside(candidates: Candidates, estimates: pd.DataFrame) -> pd.DataFrame:

@@ -27,6 +27,7 @@ class Goal:
     sign: float = 1.0
     target: float | None = None
     numeric: ClassVar[bool] = True
+    single: ClassVar[bool] = True  # a result is one number
 
     @classmethod
     def from_arguments(
@@ -34,7 +35,8 @@ class Goal:
     ) -> Self:
         if [maximize, minimize, target].count(None) != 2:
             raise InputError(
-                'Give exactly one of maximize="name", minimize="name" and target=("name", value).'
+                'Give exactly one of maximize="name", minimize="name" and target=("name", value). '
+                'For several outcomes give lists, as in maximize=["yield"], minimize=["cost"].'
             )
         if target is None:
             name = minimize if maximize is None else maximize
@@ -93,6 +95,7 @@ class ClassGoal(Goal):
     """The outcome is a class, such as a phase, and the aim is an accurate map of it."""
 
     numeric: ClassVar[bool] = False
+    single: ClassVar[bool] = False
 
     def described(self) -> str:
         return f"{self.outcome} (classify)"

@@ -18,12 +18,16 @@ _FEASIBILITY = Knowledge(guess=0.9, spread=0.3)
 
 @dataclass(frozen=True)
 class Menu:
-    """`feasible` is each candidate's chance of giving a result at all. `costs` is 1 where none were given."""
+    """`feasible` is each candidate's chance of giving a result at all. `costs` is 1 where none were given.
+
+    `proxies` are the runs at a cheaper fidelity than the one that counts.
+    """
 
     runnable: Bools
     choosable: Bools
     costs: Floats
     feasible: Floats
+    proxies: Bools
 
     @classmethod
     def of(cls, ledger: Ledger, candidates: Candidates, feasibility: GaussianProcess | None) -> Self:
@@ -36,7 +40,8 @@ class Menu:
                 mark.availability == "active",
                 mark.availability != "retired",
             )
-        feasible = np.ones(len(candidates))
+        feasible, proxies = np.ones(len(candidates)), ~matching(ledger.definition.real, candidates)
+        choosable &= ~proxies
         if feasibility is not None:
             feasible = np.maximum(
                 ndtr((feasibility.mean - 0.5) / np.hypot(feasibility.sd, feasibility.noise_sd())), 1e-6
@@ -52,7 +57,7 @@ class Menu:
         costs = (
             np.ones(len(candidates)) if ledger.stock.costs is None else ledger.stock.costs.each(candidates)
         )
-        return cls(runnable, choosable, costs, feasible)
+        return cls(runnable, choosable, costs, feasible, proxies)
 
     def appeal(self, funds: float) -> Floats:
         """What a run's gain is multiplied by: its chance of a result per cost, or 0 if it cannot be run."""

@@ -152,5 +152,10 @@ def written_settings(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={f'{v:.15g}' if isinstance(v, float) else v}" for name, v in settings.items())
 
 
+def written_outcomes(estimates: Mapping[str, tuple[float, float]]) -> str:
+    """Each outcome's name, mean and standard deviation."""
+    return ", ".join(f"{name} {' ± '.join(map(rounder(pair[1]), pair))}" for name, pair in estimates.items())
+
+
 def _written(level: object) -> str:
     return f"{level:.6g}" if isinstance(level, float) else str(level)

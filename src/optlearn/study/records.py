@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from optlearn.spaces import Settings
 
-Value = float | str | dict[str, float]  # a number, a class, or several outcomes by name
+Value = float | str | dict[str, float | str]  # a number, a class, or several outcomes' numbers and bounds
 Bound = Literal["<", ">"]
 
 
@@ -35,7 +35,10 @@ class Run:
 
 @dataclass(frozen=True)
 class Best:
-    """The candidate with the best estimate, its 90% interval, and how often it has been measured."""
+    """The candidate with the best estimate, its 90% interval, and how often it has been measured.
+
+    With several outcomes, `outcomes` has each one's mean and sd, and `chance` is that of meeting the requirements.
+    """
 
     settings: Settings
     mean: float
@@ -43,6 +46,8 @@ class Best:
     interval: tuple[float, float]
     measurements: int
     candidate: int
+    outcomes: dict[str, tuple[float, float]] | None = None
+    chance: float | None = None
 
 
 class Result(NamedTuple):

@@ -153,14 +153,11 @@ def _table_rows(ledger: Ledger, layout: Layout, block: str | None) -> Iterator[R
         find_column(str(factor.name), layout.headings)
     levels = {f.name: levels_of(f, layout.column(find_column(str(f.name), layout.headings))) for f in present}
     if len(goal.outcomes) == 1:
-        replicates = [_outcomes(ledger, layout.column(position)) for position in layout.outcomes]
+        replicates = [_bounded(ledger, layout, position) for position in layout.outcomes]
     else:
-        columns = [
-            _outcomes(ledger, layout.column(find_column(name, layout.headings))) for name in goal.outcomes
-        ]
+        columns = [_bounded(ledger, layout, find_column(name, layout.headings)) for name in goal.outcomes]
         replicates = [[_together(goal.outcomes, cells) for cells in zip(*columns, strict=True)]]
     runs, errors = numbers_of(layout, ids), numbers_of(layout, _column(layout, f"{goal.outcomes[0]}_stderr"))
-    bounds = _texts(layout, f"{goal.outcomes[0]}_bound")
     if block is not None:
         find_column(block, layout.headings)
     blocks = _texts(layout, block or (BLOCK if _column(layout, BLOCK) else f"{goal.outcomes[0]}_block"))
@@ -176,11 +173,7 @@ def _table_rows(ledger: Ledger, layout: Layout, block: str | None) -> Iterator[R
             "note": notes[index],
         }
         for extra, cells in enumerate(replicates):
-            cell = (
-                f"{bounds[index]}{cells[index]}"
-                if bounds[index] and cells[index] is not None
-                else cells[index]
-            )
+            cell = cells[index]
             if not extra or cell is not None:
                 yield _row(place, None if extra or run is None else int(run), settings, cell)._replace(
                     **details
@@ -196,6 +189,16 @@ def _together(names: Sequence[str], cells: Sequence[Any]) -> Any:
     """Several outcomes as one result, or the word that stands for them all."""
     filled = {name: cell for name, cell in zip(names, cells, strict=True) if cell is not None}
     return next((cell for cell in cells if fate_in(cell)), filled or None)
+
+
+def _bounded(ledger: Ledger, layout: Layout, position: int) -> list[Any]:
+    """An export has each "<" or ">" in a column of its own."""
+    cells = zip(
+        _texts(layout, f"{layout.headings[position]}_bound"),
+        _outcomes(ledger, layout.column(position)),
+        strict=True,
+    )
+    return [f"{bound}{cell}" if bound and cell is not None else cell for bound, cell in cells]
 
 
 def _outcomes(ledger: Ledger, column: Column) -> list[Any]:

@@ -12,7 +12,7 @@ from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.subset import subset
 from optlearn.numerics.arrays import Floats
 from optlearn.study.batch import Futures
-from optlearn.study.reasons import briefly, percent, rounder, written_settings
+from optlearn.study.reasons import briefly, percent, rounder, written_outcomes, written_settings
 from optlearn.study.records import Best, Run
 
 if TYPE_CHECKING:
@@ -66,7 +66,13 @@ class Status:
         if best := self.best:
             mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
             interval = f" (90% interval {low} to {high})" * math.isfinite(best.sd)
-            lines.append(f"Best so far: {written_settings(best.settings)}, estimated at {mean}{interval}.")
+            estimate = written_outcomes(best.outcomes) if best.outcomes else f"{mean}{interval}"
+            sure = (
+                ""
+                if best.chance is None
+                else f" It meets the requirements with chance {percent(best.chance)}."
+            )
+            lines.append(f"Best so far: {written_settings(best.settings)}, estimated at {estimate}.{sure}")
         if self.expected_loss is not None and self.chance_best is not None:
             near = f", and {percent(self.chance_near or 0)} that it is within {self.tolerance or 0:g} of the best"
             lines.append(
@@ -102,7 +108,7 @@ def status_of(advisor: "Advisor", batch: Sequence[Run], rng: np.random.Generator
 
     loss = chance_best = chance_near = None
     tolerance = terms.tolerance
-    if (shortfalls := shortfalls_of(advisor, rng)) is not None:
+    if (shortfalls := advisor.shortfalls(rng)) is not None:
         if tolerance is None:  # a difference that one result could not show
             noise = advisor.belief.noise_sd(advisor.leader) if advisor.belief.can("noise_sd") else 0.0
             tolerance = float(briefly(min(noise, np.ptp(advisor.belief.mean) / 10)))
@@ -152,13 +158,14 @@ def shortfalls_of(advisor: "Advisor", rng: np.random.Generator) -> Floats | None
     else:
         which, among = belief.shortlist([leader], _CONTENDERS - 256)  # type: ignore[assignment]
         which, among = which[choosable[which]], subset(among, np.flatnonzero(choosable[which]))  # type: ignore[assignment]
-    if (truths := _truths(among, rng)) is None:
+    if (truths := possible_truths(among, rng)) is None:
         return None
     worths = advisor.goal.promise(truths)
     return np.asarray(worths.max(axis=1) - worths[:, np.searchsorted(which, leader)])
 
 
-def _truths(belief: Belief, rng: np.random.Generator) -> Floats | None:
+def possible_truths(belief: Belief, rng: np.random.Generator) -> Floats | None:
+    """Many draws, one per row."""
     draws = max(min(_DRAWS, 2 * 10**7 // len(belief)), 50)
     if not belief.can("sample"):
         return None
@@ -182,7 +189,7 @@ def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> P
     runs_left = (ledger.terms.budget or math.inf) - len(ledger.results) - len(ledger.pending)
     funds = (ledger.terms.funds or math.inf) - ledger.spent()
     short = advisor.shortlist([], 0, funds)
-    futures, top = Futures(short.among, short.pending, rng), float(np.max(short.among.mean))
+    futures, top = Futures(short.among, short.pending, rng, advisor.futures), float(np.max(short.among.mean))
     best = batch
     for runs in (batch.runs * 2**power for power in range(1, _DOUBLINGS + 1)):
         appeal = advisor.menu.appeal(funds / runs)[short.which]

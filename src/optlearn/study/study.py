@@ -63,17 +63,21 @@ class Study:
     `constraints` are linear limits such as "a + b <= 1", and `exclude` lists combinations never to suggest.
     `cost` is that of a run, `funds` the most to spend in all, and `worth` the value of one unit of the outcome,
     all in one currency. A candidate within `tolerance` of the best is good enough. `plate` makes batches plates.
+
+    Lists of outcomes seek their Pareto set or, with `weights`, the best sum. Each limit in `require`, such as
+    "purity >= 95", must hold with `confidence` (0.9). `fidelity=(factor, level)` says that only this level
+    counts, and that the factor's others are cheaper ways to measure the same candidates.
     """
 
     def __init__(
         self,
         candidates: pd.DataFrame | Levels,
         *,
-        maximize: str | None = None,
-        minimize: str | None = None,
+        maximize: str | Sequence[str] | None = None,
+        minimize: str | Sequence[str] | None = None,
         target: tuple[str, float] | None = None,
         classify: str | None = None,
-        noise: float | None = None,
+        noise: float | Mapping[str, float] | None = None,
         seed: int = 0,
         budget: int | None = None,
         knowledge: Knowledge | None = None,
@@ -88,6 +92,10 @@ class Study:
         worth: float | None = None,
         tolerance: float | None = None,
         plate: Plate | None = None,
+        weights: Mapping[str, float] | None = None,
+        require: str | Sequence[str] | None = None,
+        confidence: float | None = None,
+        fidelity: tuple[str, Any] | None = None,
         storage: Location | None = None,
     ) -> None:
         given = locals()
@@ -431,6 +439,15 @@ class Study:
         with self._latest() as ledger:
             candidates = ledger.stock.candidates if at is None else ledger.stock.others(at)
             return frames.beside(candidates, self._analysis.advisor_over(candidates, self.belief).estimates())
+
+    def pareto(self) -> pd.DataFrame:
+        """With several outcomes, the candidates sure enough of the requirements that none beats on every estimate."""
+        with self._latest():
+            advisor = self._analysis.advisor()
+            if "pareto" not in (estimates := advisor.estimates()) or advisor.blank:
+                raise InputError("A Pareto set needs several outcomes, and a result for each.")
+            table = frames.beside(advisor.candidates, estimates).iloc[advisor.candidates.first_rows]
+        return table[table.pareto].drop(columns="pareto").sort_values("mean", ascending=False)
 
     def results(self) -> pd.DataFrame:
         """One row per recorded result, in order, as corrected."""

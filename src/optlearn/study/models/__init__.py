@@ -14,6 +14,8 @@ from optlearn.study.models.regression import Regression
 from optlearn.study.models.simulator import SimulatorModel
 from optlearn.study.models.sketches import CurvePriorModel, Sketches
 from optlearn.study.models.table import TableModel
+from optlearn.study.models.tradeoffs import TradeoffModel
+from optlearn.study.several import Several
 from optlearn.study.stock import Stock
 
 __all__ = ["Contexts", "Family", "Groups", "Recipe", "Regions", "Regression", "Sketches"]
@@ -24,6 +26,8 @@ NAMED |= {"linear": Regression(), "logistic": Regression(binary=True), "hierarch
 
 def model_for(stock: Stock, driven: Driven | None = None) -> Model:
     belief = stock.definition.belief
+    if isinstance(goal := stock.definition.goal, Several):
+        return TradeoffModel(stock, goal)
     if isinstance(belief, MapBelief):
         return RegionModel(stock, Regions(), belief)
     if stock.definition.classify is not None:

@@ -22,6 +22,7 @@ from optlearn.study.advice import Advisor
 from optlearn.study.models.base import Model, Recipe
 from optlearn.study.models.prior import PriorModel
 from optlearn.study.models.regression import RegressionModel
+from optlearn.study.purse import Purse
 from optlearn.study.records import Best, Run
 from optlearn.study.stock import Stock
 from optlearn.study.stopping import Status, status_without_a_best
@@ -66,7 +67,7 @@ class ContextAdvisor(Advisor):
 
     @property
     def gain_name(self) -> str:
-        return f"{self.goal.outcome} for every later arrival"
+        return f"{self.goal.outcome} per arrival"
 
     @functools.cached_property
     def _arriving(self) -> list[str]:
@@ -136,11 +137,11 @@ class ContextAdvisor(Advisor):
         return dataclasses.replace(status_without_a_best(self, batch), expected_loss=float(loss), notes=notes)
 
     def _picks(
-        self, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
+        self, count: int, purse: Purse, taken: set[int], rng: np.random.Generator
     ) -> Iterator[tuple[int, Run]]:
         """Each pick supposes a drawn result for every run before it."""
         policy, grid, belief, waiting = self.policy(), self._grid, self._contextual, list(self.pending)
-        while (appeal := self.menu.appeal(purse[0])[grid]).any():
+        while (appeal := purse.appeal()[grid]).any():
             for x in waiting:
                 for context, action in np.argwhere(grid == x)[:1].tolist():
                     belief = belief.facing(context)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Set
+from typing import Any
 
 from optlearn.beliefs.process import GaussianProcess, Reading
 from optlearn.beliefs.process.belief import refit_position
@@ -20,11 +21,14 @@ class TableModel(Model):
     position = staticmethod(refit_position)
     uneven = False
 
-    def __init__(self, stock: Stock) -> None:
+    def __init__(self, stock: Stock, outcome: str | None = None) -> None:
+        """`outcome` is the one that this models, among several."""
         super().__init__(stock)
         definition = stock.definition
+        noise: Any = definition.noise
+        noise = noise if outcome is None else (noise or {}).get(outcome)
         self._prior = self._latest = GaussianProcess(
-            stock.candidates, definition.noise, definition.seed, stock.knowledge, self.sign, self.uneven
+            stock.candidates, noise, definition.seed, stock.knowledge, self.sign, self.uneven
         )
         self._readings: list[Reading] = []
         self._blocks: dict[str | None, int] = {None: 0}

@@ -1,0 +1,56 @@
+"""The options of `optlearn create` that name several outcomes."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from optlearn.errors import InputError
+
+
+class SeveralOutcomes(NamedTuple):
+    """`columns` are the table's headings for the outcomes after the first, which must not be taken for factors."""
+
+    arguments: dict[str, Any]
+    outcomes: tuple[str, ...]
+    columns: list[str]
+
+
+def several_in(
+    maximize: list[str],
+    minimize: list[str],
+    target: str | None,
+    weight: list[str] | None,
+    require: list[str] | None,
+    confidence: float | None,
+    path: Path | None,
+    sheet: str | None,
+) -> SeveralOutcomes | None:
+    """None if there is one outcome and nothing is required of it."""
+    if len(maximize + minimize) < 2 and not (weight or require or confidence):
+        return None
+    from optlearn.study.several import Several
+    from optlearn.study.typed import number_in
+    from optlearn.tables import read_book
+    from optlearn.tables.layout import locate, with_outcome
+    from optlearn.tables.names import matches
+
+    if target:
+        raise InputError(
+            'Among several outcomes, ask for a band in place of --target: --require "7.2 <= ph <= 7.6".'
+        )
+    weights = {
+        name.strip(): number_in(size) for name, _, size in (one.rpartition("=") for one in weight or [])
+    }
+    arguments: dict[str, Any] = {
+        "maximize": maximize,
+        "minimize": minimize,
+        "weights": weights or None,
+        "require": require,
+        "confidence": confidence,
+    }
+    first, *others = outcomes = Several.of(**arguments).outcomes
+    headings = (
+        locate(with_outcome(read_book(path), first, sheet), first, sheet, None).headings if path else []
+    )
+    return SeveralOutcomes(
+        arguments, outcomes, [headings[i] for name in others for i in matches(name, headings)]
+    )

@@ -1,0 +1,212 @@
+"""The default belief for each of several outcomes, and advice on them together."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from optlearn.beliefs.tradeoff import Tradeoff
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Bools, Floats, Ints
+from optlearn.study import reasons
+from optlearn.study.advice import Advisor, Shortlist
+from optlearn.study.goal import Goal
+from optlearn.study.models.base import Model, Observed
+from optlearn.study.models.table import TableModel
+from optlearn.study.outliers import find_outliers
+from optlearn.study.records import Best, Result, Run
+from optlearn.study.several import Several
+from optlearn.study.stock import Stock
+from optlearn.study.stopping import Status, possible_truths
+
+
+@dataclass(frozen=True)
+class TradeoffAdvisor(Advisor):
+    """A run's `mean` and `sd` are those of the weighted sum, or else of the first outcome."""
+
+    belief: Tradeoff
+    futures: ClassVar[int] = 4  # each costs as much as a whole suggestion
+
+    @property
+    def aim(self) -> Several:
+        assert isinstance(self.goal, Several)
+        return self.goal
+
+    @property
+    def gain_name(self) -> str:
+        return (
+            "the Pareto set's share of its box"
+            if self.aim.pareto
+            else "the score"
+            if self.aim.weights
+            else self.aim.outcome
+        )
+
+    @functools.cached_property
+    def valued(self) -> Tradeoff:
+        return Tradeoff(self.belief.outcomes, self.belief.worth, self.menu.choosable.astype(float))
+
+    @functools.cached_property
+    def _chances(self) -> Floats:
+        """Of meeting the requirement that is least sure."""
+        return np.asarray(self.belief.chances().min(axis=0, initial=1.0))
+
+    @functools.cached_property
+    def _eligible(self) -> Bools:
+        return np.asarray(self.menu.choosable & (self._chances >= self.aim.confidence))
+
+    @functools.cached_property
+    def leader(self) -> int:
+        """The best of those that are sure enough, or else the surest. In a Pareto set, the one that dominates most."""
+        if not self.menu.choosable.any():
+            return super().leader
+        if not self._eligible.any():
+            return int(np.where(self.menu.choosable, self._chances, -1).argmax())
+        above = self.belief.worth.objectives @ self.belief.means - self.belief.worth.floor[:, None]
+        volumes = np.maximum(above, 0).prod(axis=0) + 1e-9 * above.sum(axis=0)
+        return int(np.where(self._eligible, volumes, -np.inf).argmax())
+
+    def leaders(self, count: int) -> Ints:
+        choices = self.valued.values(self.belief.means, self.belief.sds**2).argmax(axis=1)
+        return np.unique([self.leader, *choices, *super().leaders(count)])
+
+    def front(self) -> Bools:
+        """Those sure enough whose estimates no other such candidate beats on every objective."""
+        signs = np.array([*self.aim.signs.values()])
+        scores, front = (
+            (self.belief.means.T * signs)[:, signs != 0],
+            np.zeros(len(self.candidates), dtype=bool),
+        )
+        left = np.flatnonzero(self._eligible)
+        while len(left):
+            front[top := left[(scores[left] / (np.ptp(scores, axis=0) + 1e-300)).sum(axis=1).argmax()]] = True
+            left = left[(scores[left] > scores[top]).any(axis=1)]
+        return front
+
+    def best(self) -> Best:
+        best, x = super().best(), self.leader
+        chance = float(self._chances[x]) if self.aim.requirements else None
+        return dataclasses.replace(best, outcomes=self._outcomes(x), chance=chance)
+
+    def _outcomes(self, x: int) -> dict[str, tuple[float, float]]:
+        beliefs = zip(self.aim.outcomes, self.belief.outcomes, strict=True)
+        return {name: (float(belief.mean[x]), float(belief.sd[x])) for name, belief in beliefs}
+
+    def estimate(self, x: int) -> tuple[float, float]:
+        mean, sd = self._scores
+        return float(mean[x]), float(sd[x])
+
+    @functools.cached_property
+    def _scores(self) -> tuple[Floats, Floats]:
+        weights = self.aim.score_weights() * (1 if self.aim.weights else self.aim.signs[self.aim.outcome])
+        return weights @ self.belief.means, np.sqrt(weights**2 @ self.belief.sds**2)
+
+    def estimates(self) -> pd.DataFrame:
+        columns: dict[str, object] = dict(zip(("mean", "sd"), self._scores, strict=True))
+        for name, outcome in zip(self.aim.outcomes, self.belief.outcomes, strict=True):
+            columns |= {f"{name}_mean": outcome.mean, f"{name}_sd": outcome.sd}
+        return pd.DataFrame(
+            columns | ({"chance": self._chances} if self.aim.requirements else {}) | {"pareto": self.front()}
+        )
+
+    def shortlist(self, keep: Sequence[int], room: int, funds: float = math.inf) -> Shortlist:
+        which, among = self.valued.shortlist(
+            [*keep, self.leader, *self.pending], room, self.menu.appeal(funds)
+        )
+        return Shortlist(which, among, np.zeros(len(which)), np.searchsorted(which, self.pending).tolist())
+
+    def _explained(self, short: Shortlist, place: int, gain: float, chooser: str, taken: set[int]) -> Run:
+        x, among = int(short.which[place]), short.among
+        assert isinstance(among, Tradeoff)
+        sentences = [f"Expected {reasons.written_outcomes(self._outcomes(x))}", chooser]
+        if self.aim.requirements:
+            sentences.append(f"It meets the requirements with chance {reasons.percent(self._chances[x])}")
+        options, directions = among.preview(place).options, len(among.worth.inverse_directions)
+        chosen = options.means.reshape(len(options.means), directions, -1).argmax(axis=2) == place  # type: ignore[union-attr]
+        role = "in the Pareto set" if self.aim.pareto else "your best"
+        chance = float(options.probabilities @ chosen.any(axis=1))  # type: ignore[union-attr]
+        sentences.append(f"The chance that it is {role} after its result is {reasons.percent(chance)}")
+        worth = (
+            f"{reasons.briefly(100 * gain)}% of the outcomes' box"
+            if self.aim.pareto
+            else reasons.briefly(gain)
+        )
+        sentences.append(f"Expected gain {worth}{' on top of the runs before it' * bool(taken)}")
+        return self.run(x, gain, ". ".join(filter(None, sentences)) + ".", taken)
+
+    def shortfalls(self, rng: np.random.Generator) -> Floats:
+        """What is recommended is worth nothing under a truth in which it breaks a requirement."""
+        chosen = np.flatnonzero(self.front()) if self.aim.pareto else np.array([self.leader])
+        which, among = self.valued.shortlist(chosen[:256].tolist(), 256)
+        truths = np.stack([possible_truths(outcome, rng)[::4] for outcome in among.outcomes], axis=1)  # type: ignore[index]
+        values = (among.values(truth, np.zeros_like(truth)) for truth in truths)
+        kept = np.isin(which, chosen)
+        return np.array([np.sum(one.max(axis=1) - one[:, kept].max(axis=1, initial=0)) for one in values])
+
+    def status(self, batch: Sequence[Run], rng: np.random.Generator) -> Status:
+        status, notes = super().status(batch, rng), []
+        if status.best and not self._eligible.any():
+            notes.append(
+                f"No candidate yet meets the requirements with {self.aim.confidence:.0%} confidence; the surest is shown."
+            )
+        if status.best and self.aim.pareto:
+            notes.append(
+                f"The Pareto set has {self.front().sum():,} candidates, of which the best is the most balanced. Chances, "
+                "gains and losses are the whole set's, as shares of the box from the worst results to the best."
+            )
+        return dataclasses.replace(status, notes=tuple(notes))
+
+
+class TradeoffModel(Model):
+    advisor = TradeoffAdvisor
+
+    def __init__(self, stock: Stock, goal: Several) -> None:
+        super().__init__(stock)
+        definition = stock.definition
+        if (
+            definition.belief is not None
+            or definition.knowledge is not None
+            or definition.fidelity is not None
+        ):
+            raise InputError("Several outcomes take the default belief, and no fidelity or prior knowledge.")
+        noise = definition.noise or {}
+        if not isinstance(noise, Mapping) or not noise.keys() <= set(goal.outcomes):
+            raise InputError(
+                f"With several outcomes, noise is a dict from some of {list(goal.outcomes)} to its sd."
+            )
+        self._goal, self._read = goal, 0
+        self._models = {name: TableModel(stock, name) for name in goal.outcomes}
+        self._results: dict[str, list[Result]] = {name: [] for name in goal.outcomes}
+
+    def check(self, result: Result) -> None:
+        if result.stderr is not None:
+            raise InputError(
+                "With several outcomes, one stderr cannot serve. Give each outcome's noise instead."
+            )
+
+    def belief(self, observed: Observed) -> Tradeoff:
+        for result in observed.results[self._read :]:
+            for name, given in result.value.items():  # type: ignore[union-attr]
+                value, bound = Goal(name).read(given)
+                self._results[name].append(result._replace(value=value, bound=bound))
+        self._read = len(observed.results)
+        beliefs, ends = [], []
+        for name, results in self._results.items():
+            values = np.array([result.number for result in results])
+            absurd = {outlier.index for outlier in find_outliers(values) if outlier.excluded}
+            beliefs.append(self._models[name].belief(Observed(results, absurd, -1, 0)))
+            usual = np.delete(values, sorted(absurd)) if len(values) else np.zeros(1)
+            ends.append((usual.min(), usual.max()))
+        return Tradeoff(beliefs, self._goal.worth(*np.transpose(ends)))
+
+    def notes(self, observed: Observed) -> list[str]:
+        return [
+            f"Run {results[outlier.index].run}, {name}: {outlier.message}"
+            for name, results in self._results.items()
+            for outlier in find_outliers(np.array([result.number for result in results]))
+        ]
