@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from optlearn.errors import DataWarning as DataWarning
 from optlearn.errors import InputError as InputError
+from optlearn.errors import SimulatorError as SimulatorError
 from optlearn.errors import StorageError as StorageError
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from optlearn.optimal import gittins_index as gittins_index
     from optlearn.optimal import optimal_value as optimal_value
     from optlearn.optimal import solve_bandit as solve_bandit
+    from optlearn.runner.optimizing import optimize as optimize
     from optlearn.simulation import Measured as Measured
     from optlearn.simulation import Problem as Problem
     from optlearn.simulation import Uniform as Uniform
@@ -51,6 +53,7 @@ _HOMES = {
     "value_of_measurements": "beliefs.curves",
     "alternatives_worth_trying": "beliefs.curves",
     "Study": "study",
+    "optimize": "runner.optimizing",
     "Plate": "study",
     "Contexts": "study.models",
     "Groups": "study.models",
@@ -84,4 +87,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return ["DataWarning", "InputError", "StorageError", *_PACKAGES, *_HOMES]
+    return ["DataWarning", "InputError", "SimulatorError", "StorageError", *_PACKAGES, *_HOMES]

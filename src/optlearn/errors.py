@@ -17,6 +17,10 @@ class StorageError(InputError):
     """A stored study that is missing, damaged, too new or out of reach."""
 
 
+class SimulatorError(InputError):
+    """A simulator that fails on every run. The message ends with its own error."""
+
+
 class DataWarning(UserWarning):
     """Input that was accepted but deserves a second look."""
 

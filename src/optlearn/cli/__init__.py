@@ -9,6 +9,7 @@ from optlearn.cli.create import create
 from optlearn.cli.gittins import gittins
 from optlearn.cli.optimal import optimal, tree
 from optlearn.cli.predict import predict
+from optlearn.cli.run import run
 from optlearn.cli.suggest import suggest
 from optlearn.cli.terminal import explaining_errors
 from optlearn.cli.traffic import app as traffic
@@ -39,6 +40,7 @@ for command in (
 ):
     app.command()(explaining_errors(command))
 app.command()(explaining_errors(predict))
+app.command()(explaining_errors(run))
 app.command()(explaining_errors(backtest))
 app.command()(explaining_errors(compare))
 app.command()(explaining_errors(tune))

@@ -87,7 +87,7 @@ class Database:
         head = {"name": database._study, "format": FORMAT, "checksum": _checksum(text), "header": text}
         with database.explaining("create"):
             if path := database.path:
-                if path.exists() and (path.stat().st_size or not path.is_file()):
+                if database.exists():
                     raise taken
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.touch()
@@ -103,15 +103,17 @@ class Database:
                 database._insert(connection, 0, rows)
         return database
 
+    def exists(self) -> bool:
+        """Whether there is anything that `create` would leave alone."""
+        if self.path:
+            return self.path.exists() and bool(self.path.stat().st_size or not self.path.is_file())
+        return bool(self._head())
+
     def header(self) -> Header:
         """The definition of the log that is there."""
         if self.path and not self.path.is_file():
             raise StorageError(f"There is no study at {self.name}.")
-        with self.explaining("read"), self._engine.connect() as connection:
-            found = sql.inspect(connection).has_table(_studies.name) and (
-                connection.execute(_studies.select().where(_studies.c.name == self._study)).mappings().first()
-            )
-        if not found:
+        if not (found := self._head()):
             raise StorageError(f"{self.name} holds no optlearn study.")
         header = parse_header(found["format"], found.get("header"), self.name)
         if found["checksum"] != _checksum(found["header"]):
@@ -139,6 +141,14 @@ class Database:
     def session(self) -> sql.Connection:
         """A server's connection outside any transaction, to hold a lock with."""
         return self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+
+    def _head(self) -> sql.RowMapping | None:
+        with self.explaining("read"), self._engine.connect() as connection:
+            if not sql.inspect(connection).has_table(_studies.name):
+                return None
+            return (
+                connection.execute(_studies.select().where(_studies.c.name == self._study)).mappings().first()
+            )
 
     def _select(self, connection: sql.Connection, after: int) -> list[Row]:
         """The last known event is read too: without it, the study has been replaced by an older copy."""

@@ -6,11 +6,12 @@ Every decision about the budget is made under the write lock, so jobs that share
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from optlearn.errors import MAX_MEASURED_CONDITIONS, InputError
+from optlearn.errors import MAX_MEASURED_CONDITIONS, InputError, did_you_mean
 from optlearn.spaces import Settings
 from optlearn.storage.journal import Journal
 from optlearn.storage.presence import Presence
@@ -22,7 +23,6 @@ from optlearn.study.ledger import Ledger, condition_of
 from optlearn.study.models.simulator import SimulatorAdvisor
 from optlearn.study.records import Run
 from optlearn.study.seeds import Seeds
-from optlearn.study.stopping import shortfalls_of
 
 INFEASIBLE = "infeasible"
 _MOST_AT_ONCE = 256
@@ -66,13 +66,11 @@ class Job:
         terms: Driven,
     ) -> None:
         self._journal, self._analysis, self._write, self._ledger = journal, analysis, write, analysis.ledger
-        definition, self._budget = self._ledger.definition, terms.budget or math.inf
-        if definition.plate:
-            raise InputError("This study's batches are plates, which a simulator has no use for.")
-        if terms.common_seeds and definition.belief is not None:
-            raise InputError("Only the default belief accounts for common_seeds.")
-        if (terms.common_seeds or self._common) and self._budget > MAX_MEASURED_CONDITIONS:
-            raise InputError(f"With common_seeds, give a budget of at most {MAX_MEASURED_CONDITIONS:,}.")
+        self._budget = terms.budget or math.inf
+        if self._common and self._budget > MAX_MEASURED_CONDITIONS:
+            raise InputError(
+                f"This study shares seeds, so give a budget of at most {MAX_MEASURED_CONDITIONS:,}."
+            )
 
         def declare(clerk: Clerk) -> None:
             kept = dataclasses.replace(terms, common_seeds=terms.common_seeds or self._common)
@@ -151,12 +149,17 @@ class Job:
             self._write(lambda clerk: [clerk.close(trial.run, "cancelled", note) for trial in trials])
 
     def checked(self, report: Report) -> Report:
-        """A value that the study would refuse is a problem."""
+        """With only the study's own outcomes. A value that the study would refuse is a problem."""
+        outcomes, value = self._ledger.definition.goal.outcomes, report.value
         try:
+            if isinstance(value, dict):
+                if not (own := {name: value[name] for name in outcomes if name in value}):
+                    raise InputError(f"Its result has no {outcomes[0]!r}. {did_you_mean(outcomes[0], value)}")
+                report = report._replace(value=own if len(outcomes) > 1 else own[outcomes[0]])
             if not report.problem and report.value != INFEASIBLE:
                 with self._journal.lock:
                     Clerk(self._ledger, self._analysis.model.check).result(*report.trial[:2], report.value)
-        except InputError as refusal:
+        except (InputError, OverflowError) as refusal:
             return report._replace(value=None, problem=str(refusal))
         return report
 
@@ -259,7 +262,7 @@ class Job:
     def outlook(self, tolerance: float) -> tuple[float, float]:
         """The expected loss of stopping now, and the chance that the best estimate is within `tolerance`."""
         with self._journal.lock:
-            shortfalls = shortfalls_of(self._analysis.advisor(), planning.generator_for(self._ledger))
+            shortfalls = self._analysis.advisor().shortfalls(planning.generator_for(self._ledger))
         if shortfalls is None:
             raise InputError("This study's belief cannot draw possible truths, so stop on a budget instead.")
         return float(shortfalls.mean()), float(np.mean(shortfalls <= tolerance))
@@ -269,6 +272,20 @@ class Job:
         """Whether the latest runs are of finalists."""
         with self._journal.lock:
             return bool(self._confirming())
+
+    @property
+    def remote(self) -> bool:
+        """Whether the study is on a server."""
+        return bool(self._journal.database and not self._journal.database.path)
+
+    @property
+    def output_folder(self) -> Path | None:
+        """A place for the files of a stored study's runs: beside its file, or named for it in this folder."""
+        if (database := self._journal.database) is None:
+            return None
+        return Path(
+            f"{database.path or 'optlearn-' + ''.join(filter(str.isalnum, database.header().token))}-output"
+        )
 
     @property
     def _common(self) -> bool:

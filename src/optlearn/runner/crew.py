@@ -1,0 +1,111 @@
+"""Keeps the workers busy. Each has a thread that takes the next trial at once, even during a fit."""
+
+import collections
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from optlearn.executors import Cluster, WorkerDeathError
+from optlearn.runner.function import dismiss
+from optlearn.runner.output import Outcome
+from optlearn.study.job import Trial
+
+Simulator = Callable[[Mapping[str, Any], int], Outcome]
+
+MAX_WORKERS = 1024
+_CENSUS_SECONDS = 2.0
+
+
+class Crew:
+    """With no `workers`, it grows with the cluster; with no cluster either, the caller of `collect` does the work."""
+
+    def __init__(self, simulator: Simulator, job: str, workers: int | None, cluster: Cluster | None) -> None:
+        self._simulator, self._job, self._workers, self._cluster = simulator, job, workers, cluster
+        self._changed = threading.Condition()
+        self._ready = collections.deque[Trial]()
+        self._finished: list[tuple[Trial, Outcome]] = []
+        self._futures: set[Future[Outcome]] = set()
+        self._threads: list[threading.Thread] = []
+        self._failure: Exception | None = None
+        self._halted, self._counted = False, -_CENSUS_SECONDS
+        self.started: set[int] = set()  # and not yet collected
+        self.size = workers or 1
+
+    @property
+    def inline(self) -> bool:
+        return self._workers is None and self._cluster is None
+
+    def offer(self, trials: Sequence[Trial]) -> None:
+        """Make these the ones to start next, in place of any others."""
+        with self._changed:
+            self._ready = collections.deque(trial for trial in trials if trial.run not in self.started)
+            self._changed.notify_all()
+        while not self.inline and len(self._threads) < min(self.size, len(trials)):
+            self._threads.append(threading.Thread(target=self._work, daemon=True))
+            self._threads[-1].start()
+
+    def collect(self, patience: float) -> list[tuple[Trial, Outcome]]:
+        """What has finished, waiting so long for the first."""
+        if self._cluster and not self._workers and time.monotonic() > self._counted + _CENSUS_SECONDS:
+            self.size, self._counted = min(self._cluster.size() or 1, MAX_WORKERS), time.monotonic()
+        if self.inline and self._ready:
+            trial = self._ready.popleft()
+            return [(trial, self._simulator(trial.settings, trial.seed))]
+        with self._changed:
+            self._changed.wait_for(lambda: self._finished or self._failure or self._halted, patience)
+            finished, self._finished = self._finished, []
+            self.started -= {trial.run for trial, _ in finished}
+        if self._failure and not finished and not self._halted:
+            raise self._failure
+        return finished
+
+    def halt(self) -> None:
+        """Start nothing more, and kill what runs on this machine. Those runs are never reported."""
+        with self._changed:
+            self._halted = True
+            self._changed.notify_all()
+        dismiss(self._job)
+
+    def close(self) -> None:
+        self.halt()
+        if self._cluster:
+            for future in list(self._futures):
+                with contextlib.suppress(Exception):  # a scheduler that has gone holds no work
+                    future.cancel()
+            self._cluster.everywhere(dismiss, self._job)
+        deadline = time.monotonic() + 3
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        dismiss(self._job)
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._ready or self._halted)
+                if self._halted:
+                    return
+                self.started.add((trial := self._ready.popleft()).run)
+            try:
+                outcome = self._run(trial)
+            except Exception as failure:
+                with self._changed:
+                    self._failure = failure
+                    self._changed.notify_all()
+                return
+            with self._changed:
+                self._finished += [(trial, outcome)] * (not self._halted)
+                self._changed.notify_all()
+
+    def _run(self, trial: Trial) -> Outcome:
+        if self._cluster is None:
+            return self._simulator(trial.settings, trial.seed)
+        self._futures.add(future := self._cluster.submit(self._simulator, trial.settings, trial.seed))
+        try:
+            return self._cluster.result(future)
+        except WorkerDeathError as death:
+            return Outcome(None, str(death), 0.0)
+        finally:
+            self._futures.discard(future)

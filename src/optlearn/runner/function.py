@@ -1,0 +1,123 @@
+"""A simulator that is a Python function, called with the settings as keywords."""
+
+import collections
+import contextlib
+import inspect
+import json
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import cloudpickle
+
+from optlearn.errors import InputError
+from optlearn.runner.output import Excerpt, Outcome
+from optlearn.runner.processes import Child, Rules, end_job
+from optlearn.runner.worker import attempt
+
+_LONGEST_LINE = 2**20  # bytes
+_idle = collections.defaultdict[str, list["_Worker"]](list)  # by job
+
+
+@dataclass(frozen=True)
+class Function:
+    """Runs in the calling process."""
+
+    function: Callable[..., Any]
+    seeded: bool
+
+    @classmethod
+    def checked(cls, function: Callable[..., Any], factors: Sequence[str]) -> Self:
+        """It is given the run's `seed` if it has a parameter of that name."""
+        try:
+            signature = inspect.signature(function)
+        except ValueError:  # some compiled functions do not say
+            return cls(function, False)
+        seeded = "seed" in signature.parameters
+        try:
+            signature.bind(**dict.fromkeys([*factors, *["seed"] * seeded]))
+        except TypeError as error:
+            raise InputError(
+                f"function is called with the factors as keywords, {', '.join(map(str, factors))}: {error}."
+            ) from None
+        return cls(function, seeded)
+
+    def __call__(self, settings: Mapping[str, Any], seed: int) -> Outcome:
+        return attempt(self.function, _arguments(settings, seed, self.seeded))
+
+    def isolated(self, rules: Rules) -> "Isolated":
+        try:
+            return Isolated(cloudpickle.dumps(self.function), list(sys.path), self.seeded, rules)
+        except Exception as error:
+            raise InputError(f"function cannot be sent to other processes: {error!s:.200}.") from None
+
+
+@dataclass(frozen=True)
+class Isolated:
+    """Runs in child processes, which are kept between runs and replaced when they die."""
+
+    pickled: bytes
+    path: list[str]
+    seeded: bool
+    rules: Rules
+
+    def __call__(self, settings: Mapping[str, Any], seed: int) -> Outcome:
+        try:
+            worker = _idle[self.rules.job].pop()
+        except IndexError:
+            try:
+                worker = _Worker(self.rules)
+            except OSError as error:
+                return Outcome(None, f"Cannot start Python: {error.strerror or error}.", 0.0)
+            if (start := worker.ask([(worker.marker, self.path), self.pickled], None)).problem:
+                return start
+        outcome = worker.ask([_arguments(settings, seed, self.seeded)], self.rules.timeout)
+        if worker.child.process.poll() is None and not worker.child.stopped:
+            _idle[self.rules.job].append(worker)
+        else:
+            worker.close()
+        return outcome
+
+
+def dismiss(job: str) -> None:
+    """End all of a job's children of this process, busy or idle."""
+    end_job(job)
+    for worker in _idle.pop(job, []):
+        worker.close()
+
+
+def _arguments(settings: Mapping[str, Any], seed: int, seeded: bool) -> dict[str, Any]:
+    return {"seed": seed, **settings} if seeded else dict(settings)
+
+
+class _Worker:
+    def __init__(self, rules: Rules) -> None:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self.child = Child([sys.executable, "-u", "-P", "-m", "optlearn.runner.worker"], rules, **pipes)
+        self.marker = rules.job.encode()
+
+    def ask(self, requests: Sequence[Any], timeout: float | None) -> Outcome:
+        process, printed, start = self.child.process, Excerpt(), time.perf_counter()
+        assert process.stdin
+        assert process.stdout
+        with self.child.watched(timeout):
+            with contextlib.suppress(OSError):  # it has died, and its output says why
+                process.stdin.write(b"".join(map(pickle.dumps, requests)))
+                process.stdin.flush()
+            while line := process.stdout.readline(_LONGEST_LINE):
+                if line.startswith(self.marker) and line.endswith(b"\n"):
+                    answer = Outcome(*json.loads(line[len(self.marker) :]))
+                    return answer._replace(output=str(printed)[:-1] + answer.output)
+                printed.add(line)
+            problem = self.child.ending() or "Its process ended without a result."
+        self.close()
+        return Outcome(None, problem, time.perf_counter() - start, str(printed))
+
+    def close(self) -> None:
+        self.child.kill()
+        with contextlib.suppress(OSError), self.child.process:
+            pass  # leaving closes its pipes and waits for it

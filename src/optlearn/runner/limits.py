@@ -1,0 +1,79 @@
+"""When a job stops, and how it ends."""
+
+import math
+from dataclasses import dataclass
+
+from optlearn.errors import MAX_MEASURED_CONDITIONS, InputError
+from optlearn.numerics.arrays import number, positive, whole
+from optlearn.study import Study
+from optlearn.study.job import Job
+
+_MOST_CONFIRMATIONS = 10_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """See `optimize`."""
+
+    budget: int | None
+    seconds: float | None
+    loss: float | None
+    chance: float | None
+    tolerance: float | None
+    confirm: int
+    finalists: int
+    retries: int
+
+    def __post_init__(self) -> None:
+        if (self.budget, self.seconds, self.loss, self.chance) == (None,) * 4:
+            raise InputError("Say when to stop: give a budget, seconds, a loss or a chance.")
+        for name, check in ("budget", whole), ("seconds", positive), ("loss", positive), ("chance", positive):
+            if getattr(self, name) is not None:
+                check(name, getattr(self, name))
+        if self.chance is not None and (self.chance >= 1 or self.tolerance is None):
+            raise InputError("chance must be below 1, and needs a tolerance: how near to the best will do.")
+        number("tolerance", self.tolerance or 0, 0)
+        whole("retries", self.retries, 0, 100)
+        whole("confirm", self.confirm, 0, _MOST_CONFIRMATIONS // whole("finalists", self.finalists, 1, 100))
+        if self.budget is not None and self.reserved >= self.budget:
+            raise InputError(
+                f"Confirming {self.finalists} finalist(s) takes {self.reserved:,} runs, "
+                f"which leaves none of the budget of {self.budget:,} to find them."
+            )
+
+    def check(self, study: Study, common_seeds: bool) -> None:
+        """Refuse what this study cannot do."""
+        definition = study.definition
+        if definition.plate:
+            raise InputError("This study's batches are plates, which a simulator has no use for.")
+        if common_seeds and definition.belief is not None:
+            raise InputError("Only the default belief accounts for common_seeds.")
+        if (self.judged or self.confirm) and (
+            len(definition.goal.outcomes) > 1 or not definition.goal.numeric
+        ):
+            raise InputError("loss, chance and confirm are for a study of one numeric outcome.")
+        if self.judged and not study.belief.can("sample"):
+            raise InputError("loss and chance need a belief that can draw possible truths.")
+        if common_seeds and (self.budget or math.inf) > MAX_MEASURED_CONDITIONS:
+            raise InputError(f"With common_seeds, give a budget of at most {MAX_MEASURED_CONDITIONS:,}.")
+
+    @property
+    def reserved(self) -> int:
+        """The runs of the budget that are kept for confirmation."""
+        return self.confirm * self.finalists
+
+    @property
+    def judged(self) -> bool:
+        """Whether stopping depends on the belief."""
+        return self.loss is not None or self.chance is not None
+
+    def satisfied(self, job: Job) -> str:
+        """Why the belief says to stop, if it does."""
+        loss, chance = job.outlook(self.tolerance or 0.0)
+        if self.loss is not None and loss <= self.loss:
+            return f"The expected loss, {loss:.2g}, is within {self.loss:g}."
+        if self.chance is not None and chance >= self.chance:
+            return (
+                f"The chance is {chance:.1%} that the best estimate is within {self.tolerance:g} of the best."
+            )
+        return ""

@@ -1,0 +1,168 @@
+"""`optimize`: check the arguments, put a study, a simulator and its workers together, and report."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from optlearn.errors import InputError, did_you_mean
+from optlearn.executors import Workplace, cluster_of
+from optlearn.numerics.arrays import positive, whole
+from optlearn.runner.command import Command
+from optlearn.runner.coordinator import Coordinator
+from optlearn.runner.crew import MAX_WORKERS, Crew, Simulator
+from optlearn.runner.display import display_of
+from optlearn.runner.function import Function
+from optlearn.runner.limits import Limits
+from optlearn.runner.processes import Rules
+from optlearn.spaces.domain import Levels
+from optlearn.storage.journal import Location
+from optlearn.study import Best, Study
+from optlearn.study.job import Confirmation
+from optlearn.study.reasons import rounder, written_settings
+from optlearn.study.resuming import resumed
+
+
+@dataclass(frozen=True)
+class Optimized:
+    """How a job ended. `results` counts the whole study's; `made`, `lost`, `seconds` and `busy` are this job's.
+
+    `best` has had the benefit of its luck, like any winner. The first of `confirmed` is the best estimate before
+    those runs, so its mean is unbiased. `busy` is the average number of runs that were under way.
+    """
+
+    reason: str
+    best: Best | None
+    confirmed: list[Confirmation]
+    results: int
+    made: int
+    lost: int
+    seconds: float
+    busy: float
+    output: str | None
+    study: Study = field(repr=False)
+
+    def __str__(self) -> str:
+        lines = [
+            f"{self.reason} This job made {self.made:,} run(s){f', and lost {self.lost:,},' * bool(self.lost)} "
+            f"in {self.seconds:,.1f} s."
+        ]
+        if best := self.best:
+            write = rounder(best.sd)
+            lines.append(
+                f"Best: {written_settings(best.settings)}, estimated at {write(best.mean)} ± {write(best.sd)}."
+            )
+        for settings, mean, stderr, runs in self.confirmed:
+            write = rounder(stderr)
+            estimate = write(mean) + f" ± {write(stderr)}" * (runs > 1)
+            lines.append(f"On {runs:,} fresh seed(s): {estimate} at {written_settings(settings)}.")
+        return "\n".join(lines + [f"The runs' output is in {self.output}."] * bool(self.output))
+
+
+def optimize(
+    function: Callable[..., Any] | Sequence[str],
+    candidates: Study | pd.DataFrame | Levels,
+    *,
+    budget: int | None = None,
+    seconds: float | None = None,
+    loss: float | None = None,
+    chance: float | None = None,
+    tolerance: float | None = None,
+    confirm: int = 0,
+    finalists: int = 3,
+    workers: int | None = None,
+    executor: Workplace | None = None,
+    timeout: float | None = None,
+    retries: int = 2,
+    per_second: bool = True,
+    common_seeds: bool = False,
+    output: Location | None = None,
+    progress: bool | None = None,
+    **study_arguments: Any,
+) -> Optimized:
+    """Find the best settings of a noisy simulator, choosing each run from the results so far.
+
+    `function` takes the factors as keywords, and `seed` if it has that parameter, and returns a number or a dict
+    of outcomes. A list of texts is a command instead, with `{factor}` and `{seed}` filled in. `candidates` is a
+    study, or goes to `Study` with the other keywords, such as `minimize="cost"`. An existing `storage` resumes.
+
+    It stops when the study holds `budget` results, after `seconds`, when the expected `loss` is this small, or at
+    this `chance` of being within `tolerance` of the best. Then each of the `finalists` gets `confirm` fresh runs.
+
+    Runs are made in `workers` local processes, or by an `executor`: a Dask scheduler's address, a Dask client or
+    any `concurrent.futures.Executor`. With neither, and no `timeout`, a function is called in this process.
+    A run that fails is lost, and is tried again up to `retries` times. With `per_second`, quick runs are
+    preferred. With `common_seeds`, different settings share seeds. `output` is a folder for what runs print.
+    """
+    study, storage = _study_of(candidates, study_arguments, tolerance)
+    budget = study.terms.budget if budget is None else budget
+    tolerance = study.terms.tolerance if tolerance is None else tolerance
+    limits = Limits(budget, seconds, loss, chance, tolerance, confirm, finalists, retries)
+    workers = None if workers is None else whole("workers", workers, 1, MAX_WORKERS)
+    if not isinstance(output, str | os.PathLike | None) or (output and os.path.isfile(output)):
+        raise InputError(f"output must name a folder, not {output!r}.")
+    if workers is None and executor is None and (timeout is not None or not callable(function)):
+        workers = 1
+    remote = str(storage or study.storage).startswith("postgres")
+    rules = Rules(None if timeout is None else positive("timeout", timeout), guarded=remote)
+    simulator = _simulator(function, study, rules, workers, executor)
+    limits.check(study, common_seeds)
+
+    with contextlib.ExitStack() as stack:
+        cluster, start = stack.enter_context(cluster_of(executor)), time.monotonic()
+        if storage is not None:
+            study.store(storage)
+        job = stack.enter_context(contextlib.closing(study.job(limits.budget, per_second, common_seeds)))
+        crew = stack.enter_context(contextlib.closing(Crew(simulator, rules.job, workers, cluster)))
+        folder = Path(output) if output else job.output_folder
+        display = stack.enter_context(display_of(study, limits.budget, progress))
+        if cluster and cluster.client and not cluster.size():
+            display.tell("The scheduler has no workers yet. Waiting for them.")
+        coordinator = Coordinator(study, job, crew, limits, display, folder)
+        reason, elapsed = coordinator.run(), time.monotonic() - start
+    return Optimized(
+        reason,
+        study.best() if study.result_count else None,
+        job.confirmations(),
+        study.result_count,
+        coordinator.made,
+        coordinator.lost,
+        elapsed,
+        coordinator.busy / elapsed,
+        str(folder) if folder and folder.is_dir() else None,
+        study,
+    )
+
+
+def _study_of(
+    candidates: Any, arguments: dict[str, Any], tolerance: float | None
+) -> tuple[Study, Location | None]:
+    """The study, and where it is yet to be stored. Nothing is written until every argument has passed."""
+    known = [*Study.__init__.__annotations__, *optimize.__annotations__]
+    for name in arguments.keys() - known:
+        raise InputError(f"optimize has no argument {name!r}. {did_you_mean(name, known)}")
+    if isinstance(candidates, Study):
+        for name in arguments:
+            raise InputError(f"A study that is given is taken as it is, so leave out {name}.")
+        return candidates, None
+    storage = arguments.pop("storage", None)
+    study = Study(candidates, tolerance=tolerance, **arguments)
+    stored = None if storage is None else resumed(storage, study)
+    return (study, storage) if stored is None else (stored, None)
+
+
+def _simulator(function: Any, study: Study, rules: Rules, workers: int | None, executor: Any) -> Simulator:
+    if isinstance(function, list | tuple):
+        varying = [factor.name for factor in study.factors if len(factor.levels) > 1]
+        return Command.checked(function, varying, rules, here=executor is None)
+    if not callable(function):
+        raise InputError(
+            f"function must be a function, or a command as a list of texts, not {function!r:.80}."
+        )
+    plain = Function.checked(function, [factor.name for factor in study.factors])
+    return plain if workers is None and executor is None else plain.isolated(rules)

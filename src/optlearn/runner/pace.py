@@ -1,0 +1,19 @@
+"""How many suggestions to keep ready: enough to outlast a decision, and no more, since they go stale."""
+
+import collections
+import math
+
+_MOST_READY_PER_WORKER = 3
+
+
+class Pace:
+    def __init__(self) -> None:
+        self.runs = collections.deque[float](maxlen=64)  # seconds of the latest runs
+        self.decisions = collections.deque[float](maxlen=256)  # and of the latest turns of the coordinator
+
+    def ready(self, workers: int) -> int:
+        """None for a lone worker, whose runs then follow from the seed alone, or where waiting costs under 1%."""
+        if workers == 1 or not self.runs or not self.decisions:
+            return 0
+        share = max(self.decisions) * len(self.runs) / max(sum(self.runs), 1e-9)
+        return 0 if share < 0.01 else math.ceil(workers * min(2 * share, _MOST_READY_PER_WORKER))

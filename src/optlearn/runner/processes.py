@@ -1,0 +1,142 @@
+"""Child processes that never outlive their job: each leads a group, which is killed whole."""
+
+import atexit
+import contextlib
+import math
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from optlearn.executors import abandonment
+
+_POSIX = os.name == "posix"
+_WATCH_SECONDS = 0.2
+_URL_WITH_PASSWORD = re.compile(r"postgres[\w+]*://(?:[^/\s]*:\S*@|\S*password=)")
+
+_lock = threading.RLock()
+_children: dict["Child", str] = {}
+_ended: set[str] = set()
+_guardian: "subprocess.Popen[bytes] | None" = None
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What holds for all the processes of one job, on whichever machine. `guarded` hides database passwords."""
+
+    timeout: float | None = None
+    guarded: bool = False
+    job: str = field(default_factory=token_hex)
+
+    def environment(self) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if not (self.guarded and (name == "PGPASSWORD" or _URL_WITH_PASSWORD.search(value)))
+        }
+
+
+class Child:
+    """A running program. `stopped` says why it was killed, if it was."""
+
+    def __init__(self, arguments: Sequence[str], rules: Rules, **streams: Any) -> None:
+        self.stopped = ""
+        with _lock:
+            if rules.job in _ended:
+                raise OSError("the job has ended")
+            _tell_guardian()
+            self.process = subprocess.Popen(
+                arguments, env=rules.environment(), start_new_session=True, **streams
+            )
+            _children[self] = rules.job
+            _tell_guardian(self.process.pid)
+
+    def kill(self) -> None:
+        """End it, and whatever it has started."""
+        with _lock:
+            if _children.pop(self, None) is None:
+                return
+            with contextlib.suppress(OSError):
+                os.killpg(self.process.pid, signal.SIGKILL) if _POSIX else self.process.kill()
+            _tell_guardian(-self.process.pid)
+
+    @contextlib.contextmanager
+    def watched(self, timeout: float | None) -> Iterator[None]:
+        """Kill it if it takes too long or is no longer wanted, and what it started if it ends."""
+        done, abandoned, deadline = threading.Event(), abandonment(), time.monotonic() + (timeout or math.inf)
+
+        def watch() -> None:
+            while not done.wait(min(_WATCH_SECONDS, deadline - time.monotonic())):
+                if (running := self.process.poll() is None) and time.monotonic() >= deadline:
+                    self.stopped = f"It took longer than the timeout of {timeout:g} s."
+                if self.stopped or not running or abandoned():
+                    return self.kill()
+            return None
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+
+    def ending(self) -> str:
+        """What was wrong with the way it ended, if anything."""
+        if self.stopped or not (status := self.process.wait()):
+            return self.stopped
+        if status > 0:
+            return f"It exited with status {status}."
+        return f"It was killed by signal {-status} ({signal.strsignal(-status)})."
+
+
+def end_job(job: str) -> None:
+    """Kill a job's children of this process, and start no more."""
+    with _lock:
+        _ended.add(job)
+        for child in [child for child, owner in _children.items() if owner == job]:
+            child.kill()
+
+
+def _tell_guardian(*groups: int) -> None:
+    global _guardian
+    if not _POSIX:
+        return
+    if _guardian is None or _guardian.poll() is not None:
+        _dismiss_guardian()
+        program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("guardian.py"))]
+        quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        _guardian = subprocess.Popen(program, 0, stdin=subprocess.PIPE, start_new_session=True, **quiet)
+        groups = tuple(child.process.pid for child in _children)
+    assert _guardian.stdin
+    with contextlib.suppress(OSError):
+        _guardian.stdin.write("".join(f"{group}\n" for group in groups).encode())
+
+
+@atexit.register
+def _dismiss_guardian() -> None:
+    if _guardian and _guardian.stdin:
+        _guardian.stdin.close()
+        _guardian.wait()
+
+
+def _forget() -> None:
+    """A forked copy of this process must not keep the guardian's input open, nor take its children for its own."""
+    global _guardian, _lock
+    if _guardian and _guardian.stdin:
+        _guardian.stdin.close()
+        _guardian.returncode = 0
+    _guardian, _lock = None, threading.RLock()
+    _children.clear()
+
+
+if _POSIX:
+    os.register_at_fork(after_in_child=_forget)

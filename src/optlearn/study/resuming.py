@@ -1,0 +1,26 @@
+"""Going on with a stored study from the arguments that made it."""
+
+from optlearn.errors import InputError
+from optlearn.storage.journal import Location
+from optlearn.study import codec
+from optlearn.study.study import Study
+
+
+def resumed(storage: Location, wanted: Study) -> Study | None:
+    """The study that is stored there, if there is one. It must have been made as `wanted` was."""
+    from optlearn.storage.database import Database
+
+    if not Database(storage).exists():
+        return None
+    arguments = codec.stored_definition(wanted.definition)
+    study = Study.open(
+        storage, **{name: getattr(wanted.definition, name) for name in codec.unstored(arguments)}
+    )
+    stored = codec.stored_definition(study.definition)
+    for name in sorted((arguments.keys() | stored.keys()) - vars(study.terms).keys()):
+        if arguments.get(name) != stored.get(name):
+            raise InputError(
+                f"{study.storage} holds a study whose {name} differs from this one's. "
+                "Choose another storage, or pass ol.Study.open(storage) to go on with that one."
+            )
+    return study
