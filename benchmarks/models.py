@@ -7,6 +7,7 @@ upwards, and the reported figures use seeds from 0.
 """
 
 import argparse
+import itertools
 import resource
 import sys
 from pathlib import Path
@@ -39,7 +40,7 @@ def wide_belief(kind, size, results, seed):
         truth = belief.sample(rng)
     else:
         groups = rng.integers([8, 40, size // 20], size=(size, 3))
-        belief = beliefs.Hierarchical(groups, 0.25, 0.5)
+        belief = beliefs.Hierarchical(groups, 0.25, 1)
         truth = sum(rng.normal(size=size)[column] for column in groups.T) / np.sqrt(3)
     for x in rng.integers(size, size=results):
         belief = belief.update(x, truth[x] + 0.5 * rng.normal())
@@ -48,17 +49,36 @@ def wide_belief(kind, size, results, seed):
 
 def one_suggestion(kind, size):
     belief = wide_belief(kind, size, 50, 0)
-    times = [seconds(lambda: policies.KnowledgeGradient().choose(belief)) for _ in range(4)]
-    print(
-        f"{np.median(times[1:]):.3f} s, peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
-    )
+    show_cost(lambda: policies.KnowledgeGradient().choose(belief))
+
+
+def show_cost(work):
+    times, peak = [seconds(work) for _ in range(4)], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(f"{np.median(times[1:]):.3f} s, peak {peak / 1024:.0f} MB")
+
+
+def one_study_suggestion(kind, size):
+    """From a table of candidates and 50 results to a reasoned suggestion, with the scales learned."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.integers(8, size=size), "b": rng.integers(40, size=size)}).astype(str)
+    table["c"], table["d"] = rng.random((2, size))
+    results = table[:50].assign(y=lambda rows: rows.a.astype(int) / 4 + rows.c + rng.normal(0, 0.5, 50))
+
+    def suggest():
+        study = ol.Study(table, maximize="y", belief=kind)
+        study.record_many(results)
+        study.suggest()
+
+    show_cost(suggest)
 
 
 def scale(_):
     for kind in ("linear", "hierarchical"):
-        for size in (10_000, 30_000, 100_000, 300_000):
-            code = f"import models; models.one_suggestion({kind!r}, {size})"
-            print(kind, size, output_of(sys.executable, "-c", code, cwd=Path(__file__).parent), end="")
+        for work, size in itertools.product(
+            ("one_suggestion", "one_study_suggestion"), (10**4, 10**5, 3 * 10**5)
+        ):
+            code = f"import models; models.{work}({kind!r}, {size})"
+            print(kind, work, size, output_of(sys.executable, "-c", code, cwd=Path(__file__).parent), end="")
 
 
 def screening(options):
@@ -200,7 +220,7 @@ def suited(options):
     bumps = np.exp(-(((SIDE - rng.random((50, 1))) / rng.uniform(0.1, 0.4, (50, 1))) ** 2))
     problems = {
         "linear": (beliefs.Linear(rng.normal(size=(100, 8)), 0, 1 / 8, 0.5), None),
-        "hierarchical": (beliefs.Hierarchical(groups, 0.5, 0.7), beliefs.CorrelatedNormal(0, tree, 0.5)),
+        "hierarchical": (beliefs.Hierarchical(groups, 0.5, 1), beliefs.CorrelatedNormal(0, tree, 0.5)),
         "sampled": (beliefs.Sampled(bumps, 1, 0.5), None),
     }
     for name, (belief, truth) in problems.items():

@@ -82,6 +82,8 @@ def test_screening_finds_the_experiment_that_valuing_all_would():
         for x in rng.integers(len(belief), size=8):
             belief = belief.update(x, float(rng.random() < 0.5))
         exact, (which, among) = ol.knowledge_gradient(belief), belief.shortlist(keep=[5])
+        screened = np.exp(belief._log_gains_choosing_from(which))
+        assert np.abs(screened - exact).mean() < 0.02 * exact.max()
         assert 5 in which
         assert len(which) < len(belief)
         assert exact[ol.policies.KnowledgeGradient().choose(belief, rng=0)] > 0.99 * exact.max()

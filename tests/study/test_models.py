@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, special, stats
+from scipy import interpolate, optimize, special, stats
 
 import optlearn as ol
 from optlearn import beliefs as b
@@ -104,6 +104,13 @@ def test_sketches_pass_through_their_points_and_results_choose_among_them():
     assert "'hot' over 99%" in str(study.status())
 
 
+def test_a_sketch_that_is_nearly_right_still_leads_to_the_peak():
+    study = ol.Study({"heat": range(500, 801, 10)}, maximize="length", belief=ol.Sketches(POINTS), noise=0.2)
+    hot = interpolate.PchipInterpolator(POINTS.heat[3:], POINTS.length[3:])
+    run_for(study, 8, lambda settings: 0.5 + float(hot(min(settings["heat"] + 30, 800))))
+    assert study.best().settings["heat"] == pytest.approx(720, abs=10)
+
+
 def test_a_study_says_when_no_sketch_fits():
     study = sketched(noise=1)
     study.record({"heat": 800}, 19)
@@ -184,7 +191,8 @@ def test_a_reopened_study_agrees(arguments, tmp_path):
     again = ol.Study.open(tmp_path / "study.db")
     pd.testing.assert_frame_equal(again.predict(), study.predict())
     assert str(again.status()) == str(study.status())
-    assert again.suggest(2, preview=True) == study.suggest(2, preview=True)
+    ours, theirs = ([(r.settings, r.reason) for r in one.suggest(2, preview=True)] for one in (study, again))
+    assert ours == theirs
 
 
 @pytest.mark.parametrize(

@@ -237,8 +237,9 @@ class Hierarchical(ScreenedBelief[HierarchicalState]):
         )
 
     def _log_gains_choosing_from(self, choices: Ints) -> Floats:
-        gains = np.empty(len(self))
-        _fill_screened(self.among(np.append(choices, 0))._state, self._state, gains)
+        state, which, gains = self._state, np.append(choices, 0), np.empty(len(self))
+        membership = np.take(state.membership, which, axis=1)  # numbered as in the whole, unlike `among`'s
+        _fill_screened(_state_of(membership, state.groups, state.noise[which], state.min_bias), state, gains)
         return gains
 
     def among(self, which: Ints) -> Self:

@@ -242,8 +242,9 @@ class Sampled(ScreenedBelief[SampledState]):
         misses = np.where(np.isfinite(self._state.log_prior), self._state.misses, np.inf)
         if not results or gamma_tail(results / 2, misses.min() / 2) >= 1 / MISFIT_ODDS:
             return None
+        count = len(set(self.names)) if self.names else len(misses)
         return (
-            f"None of the {len(misses):,} curves fits the results: the closest, {self.name(int(misses.argmin()))}, "
+            f"None of the {count:,} curves fits the results: the closest, {self.name(int(misses.argmin()))}, "
             f"misses them by {math.sqrt(misses.min() / results):.3g} times the noise. Estimates and suggestions "
             f"assume that one is right, so do not trust them. Add other curves, or allow more noise."
         )

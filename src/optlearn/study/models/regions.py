@@ -61,7 +61,7 @@ class MapAdvisor(Advisor):
 
     @property
     def gain_name(self) -> str:
-        return "the share of the map that is right"
+        return "accuracy"
 
     def best(self) -> Best:
         raise InputError("A map has no best candidate. Its predictions give each candidate's class.")

@@ -12,7 +12,7 @@ import pandas as pd
 from optlearn.beliefs import Belief, Mixture, Sampled
 from optlearn.beliefs.sampled import MAX_CURVE_VALUES, Aim
 from optlearn.errors import InputError, did_you_mean
-from optlearn.numerics.arrays import Floats, Ints, floats
+from optlearn.numerics.arrays import Floats, Ints, floats, number
 from optlearn.spaces import Candidates
 from optlearn.study import reasons
 from optlearn.study.advice import Advisor, Shortlist
@@ -25,7 +25,8 @@ from optlearn.study.stopping import Status, status_without_a_best
 from optlearn.tables.sketches import CURVE, PROBABILITY
 
 _SKETCH_ERROR = 0.1  # of the sketches' range
-_MOST_WEIGHED, _CURVES_NAMED = 200, 3
+_MOST_WEIGHED, _CURVES_NAMED = 100, 3
+_VARIANTS, _POOL_VALUES = 200, 1_000_000  # of each sketch, unless all together would have more values
 
 
 class CurveAdvisor(Advisor):
@@ -35,7 +36,11 @@ class CurveAdvisor(Advisor):
 
     @property
     def gain_name(self) -> str:
-        return "what is known of the curves (in nats)" if self.belief.aim == "truth" else super().gain_name
+        return "information (nats)" if self.belief.aim == "truth" else super().gain_name
+
+    def estimate(self, x: int) -> tuple[float, float]:
+        mean, sd = super().estimate(x)
+        return mean, sd if sd > 1e-6 * self.belief.noise_sd(x) else 0.0
 
     def _explained(self, short: Shortlist, place: int, gain: float, chooser: str, taken: set[int]) -> Run:
         belief, x = self.belief, int(short.which[place])
@@ -72,8 +77,9 @@ class CurveAdvisor(Advisor):
             return Status(
                 "undecided", misfit, status.results, status.pending, spent=status.spent, funds=status.funds
             )
-        likeliest = np.argsort(-belief.probabilities, kind="stable")[:_CURVES_NAMED].tolist()
-        listed = ", ".join(f"{belief.name(k)} {reasons.percent(belief.probabilities[k])}" for k in likeliest)
+        names = list(map(belief.name, range(len(belief.curves))))
+        likeliest = pd.Series(belief.probabilities).groupby(names, sort=False).sum().nlargest(_CURVES_NAMED)
+        listed = ", ".join(f"{name} {reasons.percent(chance)}" for name, chance in likeliest.items())
         noise = reasons.briefly(belief.noise_sd(self.leader))
         return dataclasses.replace(status, notes=(f"The likeliest curves, with noise of {noise}: {listed}.",))
 
@@ -87,13 +93,15 @@ class Sketches(Recipe):
     """The truth is one of some curves, each sketched as a few points, which are joined without overshooting.
 
     `points` has the columns "curve", the outcome, one numeric factor, and any categorical factors that the curves
-    differ by. An optional "probability" weights the curves. With `aim="truth"`, experiments tell the curves apart.
-    Without a `noise` for the study, a result may miss its curve by a tenth of the sketches' range, or by what
-    replicates show if that is more.
+    differ by. An optional "probability" weights the curves. A sketch also stands for curves like it: stretched
+    by about `wobble`, and moved sideways and up by half that share of the ranges. With `aim="truth"`, experiments
+    tell the sketches apart instead, and they are taken as drawn. Without a `noise` for the study, it is a tenth of
+    the sketches' range, or what replicates show if that is more.
     """
 
     points: pd.DataFrame
     aim: Aim = "best"
+    wobble: float = 0.15
 
     def model(self, stock: Stock) -> Model:
         return SketchModel(stock, self)
@@ -105,16 +113,19 @@ class SketchModel(LearnedModel):
     def __init__(self, stock: Stock, recipe: Sketches) -> None:
         super().__init__(stock)
         self._aim, points = recipe.aim, recipe.points
-        self._names, self._curves = _drawn(points, stock.candidates, stock.definition.goal.outcome)
+        wobble = number("wobble", recipe.wobble, 0, 1) * (recipe.aim == "best")
+        names, curves = _drawn(points, stock.candidates, stock.definition.goal.outcome, wobble)
+        self._range, variants = float(np.ptp(curves[:, 0])), curves.shape[1]
+        self._names, self._curves = np.repeat(names, variants).tolist(), curves.reshape(-1, curves.shape[2])
         weights = points[PROBABILITY] if PROBABILITY in points else pd.Series(1.0, points.index)
         by_curve = weights.groupby(points[CURVE].to_numpy(), sort=False)
         for name in by_curve.nunique().loc[lambda counts: counts != 1].index:
             raise InputError(f"The curve {name!r} needs one probability, in any of its rows.")
-        self._weights = by_curve.first().to_numpy()
+        self._weights = np.repeat(by_curve.first().to_numpy(), variants)
 
     def fitted(self, where: Ints, values: Floats) -> Belief:
         squares, freedom = replicate_scatter(where, values)
-        noise = max(_SKETCH_ERROR * np.ptp(self._curves), math.sqrt(squares / (freedom + 1)))
+        noise = max(_SKETCH_ERROR * self._range, math.sqrt(squares / (freedom + 1)))
         variance = (noise if self.noise is None else self.noise) ** 2
         belief = Sampled(self._curves, self._weights, variance, self._aim, _MOST_WEIGHED, self._names)
         for x, value in zip(where.tolist(), values.tolist(), strict=True):
@@ -122,8 +133,10 @@ class SketchModel(LearnedModel):
         return belief
 
 
-def _drawn(points: pd.DataFrame, candidates: Candidates, outcome: str) -> tuple[list[str], Floats]:
-    """The curves' names, and their values at every candidate. Beyond its last point a curve stays level."""
+def _drawn(
+    points: pd.DataFrame, candidates: Candidates, outcome: str, wobble: float
+) -> tuple[list[str], Floats]:
+    """The curves' names, and their values by curve, variant and candidate. The first variant is as drawn."""
     if not isinstance(points, pd.DataFrame) or points.empty:
         raise InputError("points must be a DataFrame with a row for each point of each curve.")
     varied = [factor for factor in candidates.factors if len(factor.levels) > 1]
@@ -138,23 +151,30 @@ def _drawn(points: pd.DataFrame, candidates: Candidates, outcome: str) -> tuple[
             raise InputError(f"The sketches have no column {name!r}. {did_you_mean(name, points.columns)}")
         if points[name].isna().any():
             raise InputError(f"Row {points[name].isna().idxmax()} of the sketches has no {name!r}.")
-    if points[CURVE].nunique() * len(candidates) > MAX_CURVE_VALUES:
+    if (size := points[CURVE].nunique() * len(candidates)) > MAX_CURVE_VALUES:
         raise InputError(f"Curves times candidates may be {MAX_CURVE_VALUES:,} at most.")
     places, settings = candidates.numbers(along[0]), candidates.table.iloc[candidates.first_rows]
     panels = settings.groupby(apart, sort=False).indices if apart else {(): np.arange(len(candidates))}
+    pairs = min(_VARIANTS // 2, _POOL_VALUES // size // 2) if wobble else 0
+    shocks = wobble * np.random.default_rng(0).standard_normal((pairs, 3))
+    stretches, sideways, upwards = np.vstack([np.zeros(3), shocks, -shocks]).T[:, :, None]
+    places = places + sideways * np.ptp(places) / 2
     names, curves = [], []
     for label, own in points.groupby(CURVE, sort=False):
-        curves.append(np.empty(len(candidates)))
+        curves.append(np.empty(places.shape))
         names.append(str(label))
         for key, members in panels.items():
             levels = dict(zip(apart, key if isinstance(key, tuple) else [key], strict=True))
             panel = own[(own[apart] == pd.Series(levels, dtype=object)).all(axis=1)]
             title = f"The curve {label!r}{f' at {reasons.written_settings(levels)}' * bool(apart)}"
-            curves[-1][members] = _joined(title, panel[along[0]], panel[outcome], places[members])
-    return names, np.array(curves)
+            curves[-1][:, members] = _joined(title, panel[along[0]], panel[outcome], places[:, members])
+    drawn = np.array(curves)
+    lowest = drawn[:, :1].min(axis=2, keepdims=True)
+    return names, drawn + stretches * (drawn - lowest) + upwards * np.ptp(drawn[:, 0]) / 2
 
 
 def _joined(title: str, across: "pd.Series[Any]", up: "pd.Series[Any]", places: Floats) -> Floats:
+    """Beyond its last point a curve stays level."""
     from scipy.interpolate import PchipInterpolator
 
     xs, ys = floats(str(across.name), across), floats(str(up.name), up)
