@@ -8,6 +8,7 @@ from optlearn.cli import sheet_options as options
 from optlearn.cli import simulation_output as output
 from optlearn.cli.terminal import tell
 from optlearn.errors import InputError
+from optlearn.intake.outcomes import Aim
 
 
 def backtest(
@@ -31,7 +32,7 @@ def backtest(
     """Replay your measured table against random choice, expected improvement and Thompson sampling."""
     if (maximize is None) == (minimize is None):
         raise InputError("Give exactly one of --maximize COLUMN and --minimize COLUMN.")
-    aim = options.Aim.from_options(maximize, minimize, None)
+    aim = Aim.from_options(maximize, minimize, None)
     output.check_plot(plot)
 
     from optlearn import simulation, tables

@@ -8,8 +8,10 @@ import typer
 
 from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
-from optlearn.cli.terminal import counted, plain, print_json, say, show_sections, tell
+from optlearn.cli.terminal import counted, print_json, say, show_sections, tell
 from optlearn.errors import MAX_BATCH, InputError
+from optlearn.intake.levels import levels_given
+from optlearn.plain import plain
 
 if TYPE_CHECKING:
     from optlearn.study import Run, Study
@@ -35,7 +37,7 @@ def suggest_for_study(
         if out and not force:
             study.check_destination(out)
         checks, waiting = study.check() if check else None, len(study.pending)
-        runs = study.suggest(batch, where=stored.levels_given(where, study.factors), preview=preview)
+        runs = study.suggest(batch, where=levels_given(where, study.factors), preview=preview)
         try:
             if out:
                 study.write_runs(out, runs, force=True)
@@ -83,7 +85,7 @@ def status(
                 "pending_runs": pending,
                 "checks": study.check() if check else None,
             }
-            print_json(plain(now) | extras)  # type: ignore[operator]
+            print_json(plain(now) | extras)
             return
         *facts, advice = now.sentences()
         sections = [(_title(study, len(pending)), [("", line) for line in facts])]

@@ -9,6 +9,7 @@ from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import say
 from optlearn.errors import InputError
+from optlearn.intake.levels import clauses, cost_given, levels_given
 
 Where = Annotated[
     list[str], typer.Argument(metavar="FACTOR=A,B...", help="The levels that the candidates have.")
@@ -38,9 +39,9 @@ def add(
         )
         if path:
             added, prices = candidates_in(path, study.factors, column, sheet, decimal and decimal.mark)
-        new: Any = added if path else stored.levels_given(levels, study.factors)
+        new: Any = added if path else levels_given(levels, study.factors)
         before = study.candidate_count
-        study.add(new, prices if column else stored.cost_given(cost, study.factors))
+        study.add(new, prices if column else cost_given(cost, study.factors))
         ranged = any(factor.span for factor in study.factors)
         say(
             "Added."
@@ -67,7 +68,7 @@ def resume(storage: stored.StudyName, where: Where, note: stored.Note = "") -> N
 def _mark(storage: str, where: list[str], note: str, action: str) -> None:
     with stored.opened(storage) as study:
         getattr(study, action)(
-            stored.levels_given([part for one in where for part in stored.clauses(one)], study.factors), note
+            levels_given([part for one in where for part in clauses(one)], study.factors), note
         )
     say(f"{action.capitalize()}d {' and '.join(where)}.")
 

@@ -8,9 +8,9 @@ import typer
 
 from optlearn.cli import sheet_options as options
 from optlearn.cli import simulation_output as output
-from optlearn.cli.expressions import built, constructors, numbers, partly_built
 from optlearn.cli.terminal import print_json
 from optlearn.errors import InputError
+from optlearn.intake.expressions import built, constructors, numbers, partly_built
 
 
 class Objective(enum.Enum):

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from optlearn.cli import sheet_options as options
-from optlearn.cli.expressions import numbers
 from optlearn.cli.optimal import belief_from
 from optlearn.cli.terminal import print_json
 from optlearn.errors import InputError
+from optlearn.intake.expressions import numbers
 
 
 def gittins(

@@ -9,9 +9,9 @@ import typer
 from optlearn.cli import sheet_options as options
 from optlearn.cli import simulation_output as output
 from optlearn.cli.compare import Discount, Objective
-from optlearn.cli.expressions import built, constructors, numbers
 from optlearn.cli.terminal import print_json, printable
 from optlearn.errors import InputError
+from optlearn.intake.expressions import built, constructors, numbers
 
 _UNIFORM_PAIR = "BetaBernoulli([1,1],[1,1])"
 _FORMATS = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".txt": "text"}

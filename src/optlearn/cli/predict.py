@@ -10,6 +10,7 @@ from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import print_json, say
 from optlearn.errors import InputError
+from optlearn.intake.levels import levels_given
 
 _MOST_SHOWN = 40
 
@@ -33,7 +34,7 @@ def predict(
         if not study.informed:
             raise InputError("There are no estimates yet: record a result first.")
         table, factors = study.predict(), {factor.name: factor for factor in study.factors}
-        for name, levels in stored.levels_given(where, study.factors).items():
+        for name, levels in levels_given(where, study.factors).items():
             column = table.iloc[:, list(factors).index(name)]
             table = table[column.isin([factors[name].level(level) for level in levels])]
     if out:

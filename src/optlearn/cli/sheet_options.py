@@ -1,13 +1,10 @@
 """The options that say how to read a sheet, for every command that takes one."""
 
 import enum
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-
-from optlearn.errors import InputError
 
 if TYPE_CHECKING:
     from optlearn.tables import Hints
@@ -53,52 +50,6 @@ Related = Annotated[
     Path | None, typer.Option(metavar="FILE", readable=False, help="Results of a related campaign.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
-
-
-class Aim(NamedTuple):
-    """The outcome as the user named it, and what they want of it."""
-
-    column: str
-    direction: str  # maximize, minimize or target
-    value: float | None = None
-
-    @classmethod
-    def from_options(cls, maximize: str | None, minimize: str | None, target: str | None) -> "Aim":
-        if [maximize, minimize, target].count(None) != 2:
-            raise InputError(
-                "Give exactly one of --maximize COLUMN, --minimize COLUMN and --target COLUMN=VALUE."
-            )
-        if target is None:
-            return cls(minimize or "", "minimize") if maximize is None else cls(maximize, "maximize")
-        column, _, text = target.rpartition("=")
-        try:
-            value = float(text.strip().removesuffix("%"))
-        except ValueError:
-            value = math.nan
-        if not column or not math.isfinite(value):
-            raise InputError(
-                f"--target takes a column and a number, such as pH=7.4 (with a point), not {target!r}."
-            )
-        return cls(column, "target", value)
-
-    def study_arguments(self, outcome: str) -> dict[str, Any]:
-        """The keyword argument that tells a `Study` this aim."""
-        return {self.direction: outcome if self.value is None else (outcome, self.value)}
-
-
-def named_levels(options: list[str] | None) -> dict[str, list[str]]:
-    """Each factor's levels, from the `--levels` options."""
-    from optlearn.tables import split_levels
-
-    levels: dict[str, list[str]] = {}
-    for option in options or []:
-        name, _, text = option.partition("=")
-        if not (listed := split_levels(text)):
-            raise InputError(
-                f'--levels takes a column and its levels, such as "temp=80,100", not {option!r}.'
-            )
-        levels.setdefault(name, []).extend(listed)
-    return levels
 
 
 def hints(

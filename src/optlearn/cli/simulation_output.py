@@ -9,6 +9,7 @@ import typer
 
 from optlearn.cli.terminal import print_json, printable
 from optlearn.errors import InputError
+from optlearn.intake.expressions import policy_named
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,10 +26,7 @@ Policies = Annotated[
 
 
 def named_policies(texts: list[str]) -> dict[str, Any]:
-    from optlearn import policies
-    from optlearn.cli.expressions import built, constructors
-
-    return {text: built(text, constructors(policies, policies.Policy)) for text in texts}
+    return {text: policy_named(text) for text in texts}
 
 
 def check_plot(path: Path | None) -> None:

@@ -1,18 +1,14 @@
 """The arguments that name a stored study, its runs and its levels."""
 
 import contextlib
-import math
-import re
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from optlearn.cli.terminal import telling_warnings
-from optlearn.errors import InputError
 
 if TYPE_CHECKING:
-    from optlearn.spaces import Factor
     from optlearn.study import Study
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="A study's file or database URL.")]
@@ -37,63 +33,3 @@ def opened(storage: str) -> Iterator["Study"]:
 
     with telling_warnings():
         yield Study.open(storage)
-
-
-def factor_named(name: str, factors: Sequence["Factor"]) -> "Factor":
-    from optlearn.tables.names import find_column
-
-    try:
-        return factors[find_column(name, [factor.name for factor in factors])]
-    except InputError as error:
-        raise InputError(str(error).replace("no column", "no factor")) from None
-
-
-def levels_given(options: Sequence[str] | None, factors: Sequence["Factor"]) -> dict[str, list[Any]]:
-    """Each factor's levels, from texts such as `ligand=XPhos,SPhos`."""
-    from optlearn.study.typed import level_in
-    from optlearn.tables import split_levels
-
-    chosen: dict[str, list[Any]] = {}
-    for option in options or []:
-        name, _, text = option.partition("=")
-        if not text.strip():
-            raise InputError(f"Give a factor and its level, such as ligand=XPhos, not {option!r}.")
-        factor = factor_named(name, factors)
-        whole = factor.kind == "categorical" and level_in(factor, text) in factor  # such as 1,4-dioxane
-        chosen.setdefault(factor.name, []).extend(
-            level_in(factor, one) for one in ([text] if whole else split_levels(text))
-        )
-    return chosen
-
-
-def settings_given(options: Sequence[str] | None, factors: Sequence["Factor"]) -> dict[str, Any]:
-    """One level of each factor that is named, from texts such as `heat=80` or `heat=80 & base=KOAc`."""
-    from optlearn.study.typed import level_in
-
-    pairs = [part.partition("=") for option in options or [] for part in clauses(option)]
-    return {(factor := factor_named(name, factors)).name: level_in(factor, text) for name, _, text in pairs}
-
-
-def clauses(text: str) -> list[str]:
-    """The parts of `ligand=XPhos & base=KOAc`. An ampersand within a level, as in `R&D`, stays."""
-    return [part.strip() for part in re.split(r"&(?=[^&]*=)", text)]
-
-
-def cost_given(options: Sequence[str] | None, factors: Sequence["Factor"]) -> Any:
-    """A number, or each named factor's costs by level."""
-    from optlearn.study.typed import level_in, number_in
-    from optlearn.tables import split_levels
-
-    if not options:
-        return None
-    if len(options) == 1 and not math.isnan(flat := number_in(options[0])):
-        return flat
-    costs = {}
-    for name, _, text in (option.partition("=") for option in options):
-        if not text:
-            raise InputError(
-                f"--cost takes a number, a column of the table, or FACTOR=A:3,B:5; not {name!r}."
-            )
-        factor, prices = factor_named(name, factors), (part.rpartition(":") for part in split_levels(text))
-        costs[factor.name] = {level_in(factor, level): number_in(price) for level, _, price in prices}
-    return costs

@@ -9,6 +9,8 @@ from optlearn.cli import sheet_options as options
 from optlearn.cli.terminal import print_json, tell, telling_warnings
 from optlearn.errors import MAX_BATCH, InputError
 from optlearn.files import is_database
+from optlearn.intake.levels import named_levels
+from optlearn.intake.outcomes import Aim
 
 _SETTLED_BY_A_STUDY = (
     "maximize minimize target factors ignore categorical levels cross sheet decimal match_case noise budget stderr "
@@ -77,14 +79,14 @@ def suggest(
         return suggest_for_study(path, batch, where, preview, out, force, check, as_json)
     if where or preview:
         raise InputError("--where and --preview are for a stored study. See optlearn create.")
-    aim = options.Aim.from_options(maximize, minimize, target)
+    aim = Aim.from_options(maximize, minimize, target)
 
     from optlearn import tables
-    from optlearn.cli.sheet_knowledge import as_number, columns_beside, knowledge_in
+    from optlearn.intake.knowledge import as_number, columns_beside, knowledge_in
 
     hints = options.hints(
         factors, ignore, categorical, sheet, decimal, match_case,
-        levels=options.named_levels(levels), cross=cross, beside=columns_beside(stderr=stderr, guess=guess, spread=spread),
+        levels=named_levels(levels), cross=cross, beside=columns_beside(stderr=stderr, guess=guess, spread=spread),
     )  # fmt: skip
     table = tables.understand(tables.read_book(path), aim.column, hints)
     if out:
@@ -95,7 +97,7 @@ def suggest(
     from optlearn.study import Study
 
     with telling_warnings():
-        knowledge = knowledge_in(table, aim.column, as_number(spread), related)
+        knowledge = knowledge_in(table, aim.column, as_number(spread), related, tell)
         goal = aim.study_arguments(table.outcome)
         study = Study(table.candidates, noise=noise, seed=seed, budget=budget, knowledge=knowledge, **goal)
         study.record_many(table.recordable())

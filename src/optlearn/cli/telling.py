@@ -10,6 +10,7 @@ from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import print_json, say
 from optlearn.errors import InputError
+from optlearn.intake.levels import settings_given
 
 _RESULT = "A number, or a bound such as '<5'."
 RunId = Annotated[int, typer.Option("--run", metavar="ID", help="The run's id.")]
@@ -49,7 +50,7 @@ def record(
     if run is None and not settings:
         raise InputError("Say which experiment: --run ID, or --set FACTOR=LEVEL for every factor.")
     with stored.opened(storage) as study:
-        used = stored.settings_given(settings, study.factors)
+        used = settings_given(settings, study.factors)
         if fate := fate_in(result):
             if fate == "cancelled" or (run is not None and used):
                 raise InputError(
@@ -127,7 +128,7 @@ def correct(
             run,
             value,
             stderr,
-            settings=stored.settings_given(settings, study.factors),
+            settings=settings_given(settings, study.factors),
             block=block,
             note=note,
         )

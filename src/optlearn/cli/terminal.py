@@ -1,10 +1,8 @@
 """What every command prints with: results on standard output, errors and warnings on standard error."""
 
 import contextlib
-import dataclasses
 import functools
 import json
-import math
 import re
 import sys
 import unicodedata
@@ -15,6 +13,7 @@ from typing import ParamSpec, TextIO
 import typer
 
 from optlearn.errors import DataWarning, InputError
+from optlearn.plain import plain
 
 P = ParamSpec("P")
 
@@ -46,19 +45,6 @@ def tell(message: str) -> None:
 def print_json(document: object) -> None:
     """Print strict JSON, which as ASCII reads the same in every locale."""
     print(json.dumps(plain(document), indent=2, allow_nan=False))
-
-
-def plain(value: object) -> object:
-    """Records as dicts, and null for a number that is not finite."""
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def say(text: object) -> None:

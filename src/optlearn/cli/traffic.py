@@ -98,7 +98,7 @@ def import_(
 ) -> None:
     """Add daily counts. A restated row replaces the earlier one."""
     from optlearn.cli.traffic_report import show_import
-    from optlearn.traffic.status import plain
+    from optlearn.plain import plain
 
     imported = _record(_open(test), counts, {**reading, "preview": preview})
     if as_json:
@@ -223,7 +223,7 @@ def _show_status(test: "TrafficTest", as_json: bool) -> None:
 
 def _show_definition(test: "TrafficTest", as_json: bool) -> None:
     from optlearn.cli.traffic_report import show_definition
-    from optlearn.traffic.status import plain
+    from optlearn.plain import plain
 
     if as_json:
         print_json({"variants": test.variants, "stopped": test.stopped, "rules": plain(test.rules)})

@@ -4,13 +4,13 @@ import dataclasses
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from rich.cells import cell_len
 
 from optlearn.cli.terminal import printable
 from optlearn.traffic import Imported, Rules, Status, TrafficTest
-from optlearn.traffic.wording import chance, counted, restatement
+from optlearn.traffic.wording import counted, estimate_columns, restatement
 
 _MOST_LISTED = 5
 _WIDEST = 100
@@ -73,7 +73,7 @@ def show_status(status: Status, rules: Rules) -> None:
     visitors = counted(sum(one.visitors for one in status.variants), "visitor")
     say(f"{counted(status.days, 'day')}, {visitors}. The split is for {aim}, from {when}{unless}.")
     print()
-    show_table(list(zip(*_columns(status, rules), strict=True)))
+    show_table(list(zip(*estimate_columns(status, rules), strict=True)))
     print()
     say(f"{'Continue' if status.action == 'continue' else f'Ship {status.best}'}. {status.reason}")
     for note in status.notes:
@@ -87,31 +87,3 @@ def show_status(status: Status, rules: Rules) -> None:
             say(f"and {counted(more, 'earlier day')}", "  ")
     elif status.days_checked:
         say(f"Traffic followed the planned split on the {counted(status.days_checked, 'day')} that had one.")
-
-
-def _columns(status: Status, rules: Rules) -> list[list[str]]:
-    def column(heading: str, field: str, form: Callable[[float], str]) -> list[str]:
-        """The field, with its interval if it has one."""
-        cells = []
-        for one in status.variants:
-            low, high = (getattr(one, f"{field}_{end}", None) for end in ("low", "high"))
-            interval = "" if low is None or high is None else f" ({form(low)} to {form(high)})"
-            is_control = field == "lift" and one.variant == status.control
-            cells.append("" if is_control else form(getattr(one, field)) + interval)
-        return [heading, *cells]
-
-    columns = [
-        ["variant", *(one.variant + " (stopped)" * (not one.active) for one in status.variants)],
-        column("split", "share", "{:.1%}".format),
-    ]
-    if status.best is None:
-        return columns
-    top = max(one.rate or 0 for one in status.variants)
-    columns.append(column("visitors", "visitors", "{:,}".format))
-    if rules.outcome == "revenue":
-        columns.append(column("per visitor (90%)", "rate", ("{:,.2f}" if top >= 1 else "{:#.3g}").format))
-    else:
-        columns.append(column("rate (90%)", "rate", ("{:.2%}" if top >= 0.01 else "{:.4%}").format))
-    if status.control is not None:
-        columns.append(column("lift (90%)", "lift", "{:+.1%}".format))
-    return [*columns, column("best", "chance_best", chance)]

@@ -1,12 +1,12 @@
 """Where a traffic test stands, as plain values."""
 
 import dataclasses
-import datetime
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from optlearn.plain import plain
 from optlearn.traffic.events import Day
 from optlearn.traffic.mismatch import Mismatch
 
@@ -73,16 +73,3 @@ class Status:
     def to_dict(self) -> dict[str, Any]:
         """Everything here, as JSON's types."""
         return {"shares": self.shares, **plain(self)}
-
-
-def plain(value: Any) -> Any:
-    """Records as dicts and dates as text, all the way down."""
-    if dataclasses.is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return {key: plain(one) for key, one in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(plain, value))
-    return value.isoformat() if isinstance(value, datetime.date) else value

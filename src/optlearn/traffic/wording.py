@@ -1,8 +1,11 @@
 """A traffic test's advice in words."""
 
+from collections.abc import Callable
+
 from optlearn.traffic.counts import Counts
 from optlearn.traffic.delay import Maturity
 from optlearn.traffic.events import Row
+from optlearn.traffic.rules import Rules
 from optlearn.traffic.status import Status
 
 NOTHING_YET = "There is nothing to compare yet: that takes a day with conversions and two or more variants."
@@ -90,3 +93,33 @@ def notes(status: Status, counts: Counts, maturity: Maturity, extra_dispersion: 
                 f"{one.variant} had no visitors on {counts.days[-1]}. If it has been withdrawn, stop it."
             )
     return said
+
+
+def estimate_columns(status: Status, rules: Rules) -> list[list[str]]:
+    """The table of variants, each column under its heading."""
+
+    def column(heading: str, field: str, form: Callable[[float], str]) -> list[str]:
+        """The field, with its interval if it has one."""
+        cells = []
+        for one in status.variants:
+            low, high = (getattr(one, f"{field}_{end}", None) for end in ("low", "high"))
+            interval = "" if low is None or high is None else f" ({form(low)} to {form(high)})"
+            is_control = field == "lift" and one.variant == status.control
+            cells.append("" if is_control else form(getattr(one, field)) + interval)
+        return [heading, *cells]
+
+    columns = [
+        ["variant", *(one.variant + " (stopped)" * (not one.active) for one in status.variants)],
+        column("split", "share", "{:.1%}".format),
+    ]
+    if status.best is None:
+        return columns
+    top = max(one.rate or 0 for one in status.variants)
+    columns.append(column("visitors", "visitors", "{:,}".format))
+    if rules.outcome == "revenue":
+        columns.append(column("per visitor (90%)", "rate", ("{:,.2f}" if top >= 1 else "{:#.3g}").format))
+    else:
+        columns.append(column("rate (90%)", "rate", ("{:.2%}" if top >= 0.01 else "{:.4%}").format))
+    if status.control is not None:
+        columns.append(column("lift (90%)", "lift", "{:+.1%}".format))
+    return [*columns, column("best", "chance_best", chance)]

@@ -1,9 +1,41 @@
-"""The options of `optlearn create` that name several outcomes."""
+"""The outcome or outcomes as the user named them, and what they want of each."""
 
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from optlearn.errors import InputError
+
+
+class Aim(NamedTuple):
+    """The outcome as the user named it, and what they want of it."""
+
+    column: str
+    direction: str  # maximize, minimize or target
+    value: float | None = None
+
+    @classmethod
+    def from_options(cls, maximize: str | None, minimize: str | None, target: str | None) -> "Aim":
+        if [maximize, minimize, target].count(None) != 2:
+            raise InputError(
+                "Give exactly one of --maximize COLUMN, --minimize COLUMN and --target COLUMN=VALUE."
+            )
+        if target is None:
+            return cls(minimize or "", "minimize") if maximize is None else cls(maximize, "maximize")
+        column, _, text = target.rpartition("=")
+        try:
+            value = float(text.strip().removesuffix("%"))
+        except ValueError:
+            value = math.nan
+        if not column or not math.isfinite(value):
+            raise InputError(
+                f"--target takes a column and a number, such as pH=7.4 (with a point), not {target!r}."
+            )
+        return cls(column, "target", value)
+
+    def study_arguments(self, outcome: str) -> dict[str, Any]:
+        """The keyword argument that tells a `Study` this aim."""
+        return {self.direction: outcome if self.value is None else (outcome, self.value)}
 
 
 class SeveralOutcomes(NamedTuple):

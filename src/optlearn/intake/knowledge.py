@@ -1,10 +1,10 @@
 """Prior knowledge that the user put in their sheets."""
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from optlearn.cli.terminal import tell
 from optlearn.errors import InputError
 from optlearn.tables import Table, read_book, understand
 from optlearn.tables.names import find_column
@@ -31,7 +31,7 @@ def columns_beside(**options: str | None) -> dict[str, str]:
 
 
 def knowledge_in(
-    table: Table, outcome: str, spread: float | None, related: Path | None
+    table: Table, outcome: str, spread: float | None, related: Path | None, tell: Callable[[str], object]
 ) -> "Knowledge | None":
     """The guess and spread columns, and the related campaign, if there are any."""
     from optlearn.beliefs.process import Knowledge

@@ -1,4 +1,4 @@
-"""Beliefs and policies written on the command line as in Python: `UCB(theta=1)`. Nothing is evaluated."""
+"""Beliefs and policies written as in Python: `UCB(theta=1)`. Nothing is evaluated."""
 
 import ast
 import functools
@@ -57,6 +57,12 @@ def built(text: str, known: Mapping[str, Callable[..., Any]]) -> Any:
         names = ", ".join(inspect.signature(constructor.func).parameters) or "none"
         raise InputError(f"{text!r} has the wrong arguments. It takes: {names}.") from None
     return constructor()
+
+
+def policy_named(text: str) -> Any:
+    from optlearn import policies
+
+    return built(text, constructors(policies, policies.Policy))
 
 
 def numbers(option: str, text: str, separator: str = ",") -> list[float]:

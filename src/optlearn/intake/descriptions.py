@@ -1,0 +1,58 @@
+"""How a sheet and its factors were understood, in words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from optlearn.spaces import Factor
+from optlearn.tables import Table
+
+_MOST_WARNED_ROWS = 20
+_MOST_LISTED = 6
+
+
+def skipped_cells(table: Table) -> list[str]:
+    cells = [skipped for skipped in table.skipped if skipped.column]
+    lines = [
+        f"Skipped row {one.row}, column {one.column!r}: {one.reason}." for one in cells[:_MOST_WARNED_ROWS]
+    ]
+    if len(cells) > len(lines):
+        lines.append(f"{len(cells) - len(lines):,} more cells were not used; --json lists them all.")
+    return lines
+
+
+def unused_parts(table: Table) -> Iterable[tuple[str, str]]:
+    """The columns that were ignored and the rows that were skipped."""
+    if table.ignored:
+        columns = defaultdict(list)
+        for column, reason in table.ignored:
+            columns[reason.removeprefix("is ")].append(column)
+        lines = [f"{', '.join(names)}: {reason}" for reason, names in columns.items()]
+        yield "Ignored", "\n".join([*lines, "To choose the factors yourself, give --factors A,B,C."])
+    if table.skipped:
+        lines = [f"row {one.row} {one.reason}" for one in table.skipped if not one.column][:_MOST_LISTED]
+        if rows := dict.fromkeys(str(one.row) for one in table.skipped if one.column):
+            lines.append(f"unusable cells in row {_some(list(rows))} (see the warnings)")
+        yield "Skipped", "\n".join(lines)
+
+
+def describe_factor(factor: Factor) -> str:
+    if span := factor.span:
+        kind = f"steps of {span.step:g}" if span.step else "whole numbers" if span.integer else "any number"
+        return f"{factor.name}: {kind} from {span.low:g} to {span.high:g}{', log scale' * span.log}"
+    levels = factor.levels
+    if len(levels) == 1:
+        return f"{factor.name}: {factor.kind}, always {_level(levels[0])}"
+    if factor.kind == "categorical":
+        return (
+            f"{factor.name}: categorical, {len(levels):,} levels ({_some(list(levels[: _MOST_LISTED + 1]))})"
+        )
+    scale = ", log scale" if factor.log_scale else ""
+    return f"{factor.name}: numeric, {len(levels):,} levels from {min(levels):g} to {max(levels):g}{scale}"
+
+
+def _some(items: Sequence[object]) -> str:
+    return ", ".join(map(str, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
+
+
+def _level(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,205 @@
+"""A new study from a sheet or from typed factors. `optlearn create`, the report and the page all start here."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from optlearn import beliefs
+from optlearn.errors import InputError
+from optlearn.intake import models as modelling
+from optlearn.intake.expressions import built, constructors, policy_named
+from optlearn.intake.knowledge import as_number, columns_beside, knowledge_in
+from optlearn.intake.levels import clauses, cost_given, factor_named, levels_given, settings_given
+from optlearn.intake.outcomes import Aim, SeveralOutcomes, several_in
+from optlearn.spaces import Factor, Range
+from optlearn.study import Plate, Study, models
+from optlearn.study.typed import number_in
+from optlearn.tables import Hints, Table, read_book, understand
+from optlearn.tables.layout import with_outcome
+from optlearn.tables.names import find_column, fold
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The options of `optlearn create`, by their names there. `sketches` may also be the points themselves."""
+
+    path: Path | None = None
+    maximize: list[str] | None = None
+    minimize: list[str] | None = None
+    target: str | None = None
+    classify: str | None = None
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    ranges: dict[str, Range] = field(default_factory=dict)
+    constraint: list[str] | None = None
+    exclude: list[str] | None = None
+    cost: list[str] | None = None
+    funds: float | None = None
+    worth: float | None = None
+    tolerance: float | None = None
+    weight: list[str] | None = None
+    require: list[str] | None = None
+    confidence: float | None = None
+    fidelity: str | None = None
+    budget: int | None = None
+    plate: int | None = None
+    shared: list[str] | None = None
+    controls: int = 0
+    control: str | None = None
+    empty: str = ""
+    belief: str | None = None
+    context: list[str] | None = None
+    sketches: Path | pd.DataFrame | None = None
+    tell_apart: bool = False
+    classes: str | None = None
+    maps: list[str] | None = None
+    policy: str | None = None
+    cumulative: bool = False
+    noise: float | None = None
+    stderr: str | None = None
+    guess: str | None = None
+    spread: str | None = None
+    related: Path | None = None
+    factors: list[str] | None = None
+    ignore: list[str] | None = None
+    categorical: list[str] | None = None
+    cross: bool = False
+    sheet: str | None = None
+    decimal: str | None = None
+    match_case: bool = False
+    seed: int = 0
+
+    def build(self, tell: Callable[[str], object]) -> tuple[Study, Table | None]:
+        """The study, in memory and with the sheet's results; and the sheet as it was read. Remarks go to `tell`."""
+        modelling.check_combination(vars(self) | {"sketches": self.sketches is not None})
+        maximize, minimize = self.maximize or [], self.minimize or []
+        several = several_in(
+            maximize, minimize, self.target, self.weight, self.require, self.confidence, self.path, self.sheet
+        )
+        if several:
+            aim = Aim(several.outcomes[0], "maximize")
+        elif self.classify:
+            aim = Aim(self.classify, "classify")
+        else:
+            aim = Aim.from_options(next(iter(maximize), None), next(iter(minimize), None), self.target)
+        table = self._table(aim.column, several)
+        outcome = table.outcome if table else aim.column
+        candidates = _candidates(table, self.levels, self.ranges, self.categorical or [])
+        goal = several.arguments if several else aim.study_arguments(outcome)
+        known = Study(candidates, **goal).factors
+        study = Study(
+            candidates,
+            **goal,
+            **self._choices(table, outcome, known),
+            noise=self.noise,
+            seed=self.seed,
+            budget=self.budget,
+            knowledge=knowledge_in(table, aim.column, as_number(self.spread), self.related, tell)
+            if table
+            else None,
+            objective="cumulative" if self.cumulative else "final",
+            constraints=self.constraint or (),
+            exclude=[levels_given(clauses(one), known) for one in self.exclude or []],
+            cost=_costs(table) if table and "cost" in table.beside else cost_given(self.cost, known),
+            funds=self.funds,
+            fidelity=next(iter(settings_given([self.fidelity], known).items())) if self.fidelity else None,
+            worth=self.worth,
+            tolerance=self.tolerance,
+            plate=self._plate(known),
+        )
+        if several and self.path and table:
+            if several.columns or len(table.results):
+                study.import_file(self.path, sheet=self.sheet, decimal=self.decimal)
+        elif table and len(table.results):
+            study.record_many(table.recordable(), source=table.book.path.name)
+        return study, table
+
+    def _table(self, outcome: str, several: SeveralOutcomes | None) -> Table | None:
+        if self.path is None:
+            if self.stderr or self.guess or self.spread or self.related or self.factors or self.ignore:
+                raise InputError(
+                    "--stderr, --guess, --spread, --related, --factors and --ignore need a TABLE."
+                )
+            return None
+        cost = self.cost[0] if self.cost and "=" not in self.cost[0] else None
+        hints = Hints(
+            self.factors or (),
+            [*(self.ignore or ()), *(self.maps or ()), *(several.columns if several else ())],
+            self.categorical or (),
+            levels=self.levels,
+            cross=self.cross,
+            sheet=self.sheet,
+            decimal=self.decimal,
+            match_case=self.match_case,
+            classes=bool(self.classify),
+            beside=columns_beside(stderr=self.stderr, guess=self.guess, spread=self.spread, cost=cost),
+        )
+        book = with_outcome(read_book(self.path), outcome, self.sheet)
+        return modelling.noting_maps(understand(book, outcome, hints), self.maps)
+
+    def _choices(self, table: Table | None, outcome: str, factors: tuple[Factor, ...]) -> dict[str, Any]:
+        known = constructors(beliefs, beliefs.Belief) | constructors(models, models.Recipe)
+        belief: Any = self.belief if self.belief in (None, *models.NAMED) else built(self.belief or "", known)
+        if self.classes or self.maps:
+            belief = modelling.regions_in(table, self.classes, self.maps)
+        elif isinstance(self.sketches, pd.DataFrame):
+            belief = models.Sketches(self.sketches, "truth" if self.tell_apart else "best")
+        elif self.sketches:
+            belief = modelling.sketches_in(self.sketches, self.tell_apart, factors, outcome, self.decimal)
+        elif self.context:
+            belief = modelling.with_contexts(belief, self.context, factors)
+        return {"belief": belief, "policy": policy_named(self.policy) if self.policy else None}
+
+    def _plate(self, factors: tuple[Factor, ...]) -> Plate | None:
+        if not self.plate:
+            if self.shared or self.controls or self.control or self.empty:
+                raise InputError(
+                    "--shared, --controls, --control and --empty describe a plate, so give --plate too."
+                )
+            return None
+        return Plate(
+            self.plate,
+            shared=[factor_named(name, factors).name for name in self.shared or []],
+            controls=self.controls,
+            control=settings_given([self.control], factors) if self.control else None,
+            empty=self.empty.replace(",", " ").split(),
+        )
+
+
+def _candidates(
+    table: Table | None, named: dict[str, list[str]], spans: dict[str, Range], names: list[str]
+) -> Any:
+    """The table's rows; or else every combination of the levels, which the table gives for the factors it has."""
+
+    if table and not spans:
+        return table.candidates
+    if table:
+        ranged = {table.factors[find_column(name, table.factors)]: span for name, span in spans.items()}
+        return {name: ranged.get(name) or table.candidates[name].unique().tolist() for name in table.factors}
+    if not named and not spans:
+        raise InputError("Give a TABLE of candidates, or name the factors with --levels and --range.")
+    factors: dict[str, Any] = {}
+    for name, texts in named.items():
+        numbers = [number_in(text) for text in texts]
+        as_names = any(map(math.isnan, numbers)) or fold(name) in map(fold, ",".join(names).split(","))
+        factors[name.strip()] = (
+            texts if as_names else numbers if any(n % 1 for n in numbers) else [*map(int, numbers)]
+        )
+    return factors | spans
+
+
+def _costs(table: Table) -> Any:
+    """A replicate's row may leave blank the cost that another row of the same condition gives."""
+    if len(table.beside) < len(table.candidates):
+        raise InputError(
+            "A column of costs needs a row for every candidate. Give the costs by level instead."
+        )
+    costs = table.beside.cost.groupby(table.conditions).transform("mean")
+    if (unpriced := ~(costs > 0)).any():
+        raise InputError(
+            f"Row {unpriced.idxmax()} needs a cost above 0 in column {table.hints.beside['cost']!r}."
+        )
+    return costs.to_numpy()
