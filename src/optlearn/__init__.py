@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_PACKAGES = ["beliefs", "policies"]
+_PACKAGES = ["beliefs", "explain", "policies"]
 _HOMES = {
     "backtest": "simulation",
     "tune": "simulation",

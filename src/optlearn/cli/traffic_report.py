@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from optlearn.cli.terminal import printable
 from optlearn.traffic import Imported, Rules, Status, TrafficTest
-from optlearn.traffic.wording import counted, estimate_columns, restatement
+from optlearn.traffic.wording import counted, estimate_columns, restatement, verdict
 
 _MOST_LISTED = 5
 _WIDEST = 100
@@ -75,7 +75,7 @@ def show_status(status: Status, rules: Rules) -> None:
     print()
     show_table(list(zip(*estimate_columns(status, rules), strict=True)))
     print()
-    say(f"{'Continue' if status.action == 'continue' else f'Ship {status.best}'}. {status.reason}")
+    say(f"{verdict(status)}. {status.reason}")
     for note in status.notes:
         say(note)
     if status.mismatches:

@@ -12,7 +12,7 @@ from optlearn.numerics.arrays import whole
 from optlearn.numerics.threads import core_count, in_background
 from optlearn.policies import Policy
 from optlearn.policies.base import Objective, Task
-from optlearn.progress import progress_bar
+from optlearn.progress import Progress, progress_bar
 from optlearn.simulation.comparison import Comparison
 from optlearn.simulation.loop import Plan, Simulator, Tally
 from optlearn.simulation.problems import Problem, posed
@@ -37,7 +37,7 @@ def compare(
     discount: float = 1.0,
     random_start: int = 0,
     threads: int | None = None,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Comparison:
     """Simulate each policy for `horizon` decisions, starting from `belief` or a named problem.
 
@@ -46,7 +46,8 @@ def compare(
     `truth` is drawn from the belief unless it is another belief, fixed values, `Uniform` or `Measured`.
     With a `Contextual` belief, contexts arrive at random and a truth covers its `pairs`. With a map, regret is the
     share of the points that are wrong at the end.
-    The first `random_start` choices are random and shared. `progress` defaults to showing on a terminal.
+    The first `random_start` choices are random and shared. `progress` defaults to showing on a terminal,
+    and may be a function to give the share done.
     """
     problem = posed(belief, horizon, objective, truth)
     task = Task.checked(problem.objective, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)

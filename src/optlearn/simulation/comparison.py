@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from optlearn.display import card
 from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.policies import Policy
@@ -98,6 +99,19 @@ class Comparison:
         if self.task.objective == "cumulative":
             return regret_curves(self.curves(), y_title or "Cumulative regret", "Decisions")
         return regret_curves(self.curves(), y_title or "Loss of the best estimate", "Experiments")
+
+    def ranking(self) -> list[list[str]]:
+        """Headings, and then the policies from best to worst, as text."""
+        gaps, rows = self.differences(), [["policy", "class", "regret", "behind the best", "picks the best"]]
+        for name, row in self.summary().sort_values("regret").to_dict("index").items():
+            gap = "{difference:.3g} ± {stderr:.2g}".format(**gaps.loc[str(name)]) if len(rows) > 1 else ""
+            regret = f"{row['regret']:.4g} ± {row['stderr']:.2g}"
+            rows.append([str(name), row["class"], regret, gap, f"{row['picks_best']:.0%}"])
+        return rows
+
+    def _repr_html_(self) -> str:
+        title = f"{self.task.objective.capitalize()} regret over {self.task.horizon:,} decisions"
+        return card(title, ["Lower is better. ± is one standard error."], self.ranking())
 
     def __repr__(self) -> str:
         return self.summary().to_string(float_format="{:.4g}".format)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from optlearn.display import card
 from optlearn.spaces import Settings
 
 Value = float | str | dict[str, float | str]  # a number, a class, or several outcomes' numbers and bounds
@@ -31,6 +32,22 @@ class Run:
     chance: float | None = None
     block: str | None = None
     well: str | None = None
+
+    def _repr_html_(self) -> str:
+        return card(f"Run {self.id}", rows=Batch([self]).rows())
+
+
+class Batch(list[Run]):
+    """A list of runs that a notebook shows as a table."""
+
+    def rows(self) -> list[list[object]]:
+        """Headings, and then each run's id, any well, settings and reason."""
+        wells = ["well"] * any(run.well for run in self)
+        rows = [[run.id, *[run.well] * len(wells), *run.settings.values(), run.reason] for run in self]
+        return [["run", *wells, *self[0].settings, "why"], *rows] if self else []
+
+    def _repr_html_(self) -> str:
+        return card(f"{len(self):,} run{'s' * (len(self) != 1)}", rows=self.rows())
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
 from optlearn.beliefs import Belief, CorrelatedNormal
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.subset import subset
+from optlearn.display import card
 from optlearn.numerics.arrays import Floats
 from optlearn.study.batch import Futures
 from optlearn.study.reasons import briefly, percent, rounder, written_outcomes, written_settings
@@ -96,6 +98,10 @@ class Status:
     def __str__(self) -> str:
         return "\n".join(self.sentences())
 
+    def _repr_html_(self) -> str:
+        *facts, advice = self.sentences()
+        return card(advice, facts)
+
 
 def status_of(advisor: "Advisor", batch: Sequence[Run], rng: np.random.Generator) -> Status:
     ledger, terms = advisor.ledger, advisor.ledger.terms
@@ -171,13 +177,16 @@ def possible_truths(belief: Belief, rng: np.random.Generator) -> Floats | None:
         return None
     if not belief.can("gaussian") or not (isinstance(belief, CorrelatedNormal) or belief.can("independent")):
         return np.array([belief.sample(rng) for _ in range(draws)])
-    errors = rng.standard_normal((draws // 2, len(belief)))
+    errors = rng.standard_normal((draws // 2, len(belief)), dtype=np.float32)
     if isinstance(belief, CorrelatedNormal):
-        jitter = np.diag(1e-6 * belief.sd**2 + 1e-10 * belief.sd.max() ** 2 + 1e-300)
-        errors = errors @ np.linalg.cholesky(belief.covariance + jitter * math.sqrt(len(belief))).T
+        units = np.maximum(belief.sd, 1e-4 * belief.sd.max() + 1e-300)
+        correlation = belief.covariance / units / units[:, None]
+        correlation[np.diag_indices_from(correlation)] += 2e-6 * math.sqrt(len(belief))  # it may be singular
+        root = np.linalg.cholesky(correlation).astype(np.float32)
+        errors = blas.strmm(1.0, root.T, errors.T, trans_a=1, overwrite_b=1).T * units
     else:
-        errors *= belief.sd
-    return belief.mean + np.vstack([errors, -errors])
+        errors = errors * belief.sd
+    return np.asarray(belief.mean + np.vstack([errors, -errors]))
 
 
 def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> Prospect | None:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from optlearn.beliefs import Belief
 from optlearn.beliefs.process import GaussianProcess, Knowledge
+from optlearn.display import card
 from optlearn.errors import InputError
 from optlearn.numerics.blas import one_thread
 from optlearn.policies import Policy
@@ -33,12 +34,13 @@ from optlearn.study.ledger import Ledger
 from optlearn.study.models import Recipe
 from optlearn.study.outliers import Outlier
 from optlearn.study.plates import Plate
-from optlearn.study.records import Best, Run
+from optlearn.study.records import Batch, Best, Run
 from optlearn.study.stopping import Status
 
 if TYPE_CHECKING:
     from optlearn.study.importing import ImportReport, Repeats
     from optlearn.study.job import Job
+    from optlearn.study.sheets import Row
 
 T = TypeVar("T")
 _KIND = "study"
@@ -207,11 +209,11 @@ class Study:
                 chosen = selection(where, ledger.stock.candidates) if where else {}
                 proposal = planning.propose(self._analysis, count, chosen)
                 if preview:
-                    return proposal.asked(ledger).runs
+                    return Batch(proposal.asked(ledger).runs)
                 if asked := self._journal.write(
                     functools.partial(proposal.events, ledger, insist=not tries_left)
                 ):
-                    return list(asked[0].runs)  # type: ignore[union-attr]
+                    return Batch(asked[0].runs)  # type: ignore[union-attr]
         raise InputError("Others changed the study while each suggestion was being made. Ask again.")
 
     def reserve(self, settings: Mapping[str, Any]) -> Run:
@@ -349,6 +351,11 @@ class Study:
             return self._take(
                 pasted_rows(ledger, grid, plate, decimal), "a pasted grid", preview, correct, None
             )
+
+    def record_rows(self, rows: "Sequence[Row]", source: str) -> "ImportReport":
+        """Take in several runs' results or fates, all or none."""
+        with self._latest():
+            return self._take(rows, source, False, False, "add")
 
     def correct(
         self,
@@ -505,6 +512,12 @@ class Study:
             return len(ledger.results)
 
     @property
+    def event_count(self) -> int:
+        """The length of the log, which grows whenever anyone changes the study."""
+        with self._latest():
+            return len(self._journal.entries)
+
+    @property
     def result_runs(self) -> list[int]:
         """The id of each row of `results`."""
         with self._latest() as ledger:
@@ -514,7 +527,7 @@ class Study:
     def pending(self) -> list[Run]:
         """The runs that await a result."""
         with self._latest() as ledger:
-            return list(ledger.pending.values())
+            return Batch(ledger.pending.values())
 
     @property
     def belief(self) -> Belief:
@@ -549,6 +562,20 @@ class Study:
         return (
             f"<Study of {outcomes}: {size}, {len(ledger.results):,} results, {len(ledger.pending):,} pending>"
         )
+
+    def _repr_html_(self) -> str:
+        with self._latest():
+            try:
+                sentences = self.status().sentences()
+            except InputError as problem:
+                sentences = [str(problem)]
+            return card(repr(self)[1:-1], sentences, Batch(self.pending).rows())
+
+    @contextlib.contextmanager
+    def analysed(self) -> Iterator[Analysis]:
+        """The ledger and its beliefs, held still, for pictures and pages to read."""
+        with self._latest():
+            yield self._analysis
 
     @contextlib.contextmanager
     def _latest(self) -> Iterator[Ledger]:

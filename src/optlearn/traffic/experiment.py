@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from optlearn.display import card
 from optlearn.errors import DataWarning, InputError, StorageError
 from optlearn.numerics.arrays import number
 from optlearn.storage.journal import Header, Journal, Location
@@ -18,6 +19,7 @@ from optlearn.traffic.ledger import Imported, Ledger
 from optlearn.traffic.reading import Reading, Source, read_counts, whole_split
 from optlearn.traffic.rules import Rules, variant_name
 from optlearn.traffic.status import Status
+from optlearn.traffic.wording import estimate_columns, verdict
 
 KIND = "traffic"
 
@@ -214,6 +216,11 @@ class TrafficTest:
             if self._analysed is None or self._analysed[0] != len(self._journal.entries):
                 self._analysed = len(self._journal.entries), Analysis.of(self._ledger)
             return self._analysed[1]
+
+    def _repr_html_(self) -> str:
+        status = self.status()
+        rows = list(zip(*estimate_columns(status, self.rules), strict=True))
+        return card(verdict(status), [status.reason, *status.notes, *map(str, status.mismatches)], rows)
 
     def __repr__(self) -> str:
         return f"TrafficTest({list(self._ledger.active)}, objective={self._ledger.rules.objective!r})"

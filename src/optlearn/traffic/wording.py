@@ -40,6 +40,10 @@ def _figure(value: object) -> str:
     return "none" if value is None else f"{value:,.2f}" if isinstance(value, float) else f"{value:,}"
 
 
+def verdict(status: Status) -> str:
+    return "Continue" if status.action == "continue" else f"Ship {status.best}"
+
+
 def reason(status: Status, days_left: int | None) -> str:
     """Why to ship or continue."""
 

@@ -1,0 +1,1 @@
+"""Pictures of a study, and a report made of them."""
