@@ -254,7 +254,7 @@ class Tradeoff(Belief):
         means, variances = self.means, self.sds**2 - slopes**2
         values = np.array([self.values(means + slopes * node[:, None], variances).ravel() for node in z])
         return Choices(
-            Outcomes(np.arange(nodes), weights, values, discrete=False),
+            Outcomes(np.arange(float(nodes)), weights, values, discrete=False),
             np.ones(len(self.worth.inverse_directions)),
         )
 
@@ -303,7 +303,7 @@ def _dense(belief: Any, which: Ints) -> CorrelatedNormal:
         return belief.among(which)  # type: ignore[no-any-return]
     if isinstance(belief := subset(belief, which), CorrelatedNormal):
         return belief
-    previews = [belief.preview(x) for x in range(len(belief))]
+    previews: list[Any] = [belief.preview(x) for x in range(len(belief))]
     covariance = np.array([lines.slopes * lines.result_sd for lines in previews])
     return CorrelatedNormal.unchecked(
         np.array(belief.mean), covariance, np.array([*map(belief.noise_sd, range(len(belief)))]) ** 2

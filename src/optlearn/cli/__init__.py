@@ -38,7 +38,7 @@ for command in (
     *(campaign.status, campaign.history, campaign.export, telling.retract, telling.cancel),
     *(changing.add, changing.pause, changing.retire, changing.resume, changing.revise),
 ):
-    app.command()(explaining_errors(command))
+    app.command()(explaining_errors(command))  # type: ignore[arg-type]
 app.command()(explaining_errors(predict))
 app.command()(explaining_errors(run))
 app.command()(explaining_errors(backtest))

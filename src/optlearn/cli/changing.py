@@ -41,7 +41,8 @@ def add(
             added, prices = candidates_in(path, study.factors, column, sheet, decimal and decimal.mark)
         new: Any = added if path else levels_given(levels, study.factors)
         before = study.candidate_count
-        study.add(new, prices if column else cost_given(cost, study.factors))
+        costs: Any = prices if column else cost_given(cost, study.factors)
+        study.add(new, costs)
         ranged = any(factor.span for factor in study.factors)
         say(
             "Added."

@@ -85,14 +85,14 @@ class Candidates:
     def numbers(self, name: str) -> Floats:
         """Each candidate's value of a numeric factor."""
         factor = self.factor(name)
-        return factor.levels.to_numpy(float)[self.codes[self.factors.index(factor)]]
+        return np.asarray(factor.levels.to_numpy(float)[self.codes[self.factors.index(factor)]])
 
     def per_level(self, argument: str, name: str, by_level: Mapping[Any, float]) -> Floats:
         """A number for each candidate, from one for each level of a factor."""
         factor = self.factor(name)
         factor.require_levels(argument, by_level)
         values = floats(f"{argument}[{name!r}]", [by_level[level] for level in factor.values])
-        return values[self.codes[self.factors.index(factor)]]
+        return np.asarray(values[self.codes[self.factors.index(factor)]])
 
     def per_candidate(self, argument: str, given: ArrayLike) -> Floats:
         """A number for each candidate, from a single one or from the average over its rows."""

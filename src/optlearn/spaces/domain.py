@@ -79,11 +79,19 @@ class Domain:
         on_offer = np.isclose(self._nearest(points), points, rtol=1e-12, atol=0).all(axis=0)
         return np.asarray(on_offer & self.constraints.hold(points[self.numeric]))
 
-    def draw(self, count: int, rng: np.random.Generator, fixed: Selection | None = None) -> Floats:
-        """About `count` points that keep the limits, from a Latin hypercube. `fixed` narrows some factors."""
+    def draw(
+        self, count: int, rng: np.random.Generator, fixed: Selection | None = None, edges: float = 0.0
+    ) -> Floats:
+        """About `count` points that keep the limits, from a Latin hypercube. `fixed` narrows some factors.
+
+        About a share `edges` of a range's values are at its ends.
+        """
         size = count * (8 if self.constraints.limits else 1)
         shape = len(self.factors), size
         evenly = (rng.permuted(np.broadcast_to(np.arange(size), shape), axis=1) + rng.random(shape)) / size
+        evenly = np.where(
+            self.free(fixed)[:, None], np.clip((evenly - edges / 2) / (1 - edges), 0, 1), evenly
+        )
         points = np.array(
             [self._spread(f, row, fixed or {}) for f, row in zip(self.factors, evenly, strict=True)]
         )
@@ -101,7 +109,7 @@ class Domain:
             return factor.span.nearest(factor.span.at(evenly))
         levels = fixed.get(factor.name, factor.values)
         values = levels if factor.kind == "numeric" else [factor.code(level) for level in levels]
-        return np.array(values, dtype=float)[(evenly * len(values)).astype(int)]
+        return np.asarray(np.take(np.array(values, dtype=float), (evenly * len(values)).astype(int)))
 
     def positions(self, points: Floats) -> Floats:
         """The points with each range on the unit interval."""

@@ -20,7 +20,7 @@ def selection(where: Mapping[str, Any], candidates: Candidates) -> Selection:
         raise InputError(f'Name candidates by their levels, as in {{"ligand": "XPhos"}}, not {where!r}.')
     chosen = {}
     for name, given in where.items():
-        factor = candidates.factor(name)  # type: ignore[arg-type]
+        factor = candidates.factor(name)
         many = isinstance(given, list | set | np.ndarray) or (
             isinstance(given, tuple) and given not in factor.values
         )

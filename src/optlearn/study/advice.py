@@ -194,7 +194,7 @@ class Advisor:
             places, listed = np.searchsorted(which, measured), np.isin(measured, which)
             values = self.goal.sign * np.array([result.number for result in results if self.goal.single])
             history = history_after(
-                history, places[listed], values[listed] if len(values) else 0.0 * places[listed]
+                history, places[listed], values[listed] if len(values) else np.zeros(listed.sum())
             )
         return history._replace(step=len(self.ledger.results))
 

@@ -137,7 +137,7 @@ class Clerk:
                     f"That makes {measured:,} distinct measured conditions; the limit is {MAX_MEASURED_CONDITIONS:,}."
                 )
         kind: Any = "corrected" if self.ledger.result_of(result.run) else "recorded"
-        self._append(Recorded(result.run, result.settings, *result[3:], key, _text("note", note), kind))  # type: ignore[call-arg]
+        self._append(Recorded(result.run, result.settings, *result[3:], key, _text("note", note), kind))
 
     def _append(self, event: Recorded | Closed) -> None:
         if event.run in self._handled:
@@ -148,7 +148,7 @@ class Clerk:
 
     def _identify(self, which: Which, changes: Mapping[str, Any] | None) -> tuple[int, Settings]:
         if isinstance(which, Run | numbers.Integral):
-            return (run := self.id_of(which)), self.planned(run, changes)  # type: ignore[arg-type]
+            return (run := self.id_of(which)), self.planned(run, changes)
         settings = self._settings(which, changes)
         # Settings recorded without their run still answer it, or it would stay pending for ever.
         waiting = (

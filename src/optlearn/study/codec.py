@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from optlearn import beliefs, policies
+import optlearn.beliefs as beliefs
+import optlearn.policies as policies
 from optlearn.beliefs.process import Knowledge
 from optlearn.errors import InputError, StorageError
 from optlearn.spaces import Range

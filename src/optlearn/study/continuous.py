@@ -6,7 +6,7 @@ best after it are moved together, up the gradient of their exact knowledge gradi
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from optlearn.study.advice import Advisor
 if TYPE_CHECKING:
     from optlearn.study.analysis import Analysis
 
-_DRAWN, _NEARBY, _PEAKS, _STARTS = 512, 256, 6, 4
+_DRAWN, _NEARBY, _PEAKS, _STARTS = 512, 192, 6, 6
 _SURPRISES = np.array(
     [-1.28, -0.52, 0.52, 1.28, 2.3]
 )  # results, in sds, for each of which a best point is sought
@@ -59,13 +59,13 @@ def advisor_among_ranges(
     advisor = including()
     smooth = isinstance(belief, GaussianProcess) and advisor.goal.target is None
     for reach in () if advisor.blank else (0.1,) if smooth else (0.1, 0.03, 0.01):
-        leaders = advisor.leaders(_PEAKS)
-        peaks = [_Search(advisor, domain, points, None).peaks(leaders)] if smooth else []
-        advisor = including(_near(domain, np.hstack([points[:, leaders], *peaks]), reach, rng, None), *peaks)
+        tops = advisor.leaders(_PEAKS)
+        peaks = [_Search(advisor, domain, points, None).peaks(tops)] if smooth else []
+        advisor = including(_near(domain, np.hstack([points[:, tops], *peaks]), reach, rng, None), *peaks)
     if not count:
         return advisor
     rng = np.random.default_rng([ledger.definition.seed, len(ledger.results), len(ledger.settings)])
-    drawn = domain.draw(max(_DRAWN, 4 * count), rng, where)
+    drawn = domain.draw(max(_DRAWN, 4 * count), rng, where, 0.0 if advisor.blank else 0.2)
     leaders = points[:, [] if advisor.blank else advisor.leaders(_PEAKS)]
     for row, factor in enumerate(domain.factors):
         if factor.name in (where or {}):
@@ -136,7 +136,7 @@ class _Search:
             with np.errstate(divide="ignore"):
                 starts = self._distinct(among, among.log_knowledge_gradient() + np.log(appeal))
             lines = [among.preview(start) for start in starts]
-            rivals = [
+            rivals: list[Any] = [
                 [] if published else (p.intercepts + np.outer(_SURPRISES, p.slopes)).argmax(axis=1)
                 for p in lines
             ]

@@ -183,6 +183,11 @@ class Definition:
         return None if self.cost is None else Costs.of(self.cost, self.listed)
 
     @property
+    def noise_sd(self) -> float | None:
+        """The known noise of a study's one outcome."""
+        return None if self.noise is None else number("noise", self.noise, 0)
+
+    @property
     def terms(self) -> Terms:
         return Terms(self.budget, self.funds, self.worth, self.tolerance)
 

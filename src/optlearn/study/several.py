@@ -69,7 +69,7 @@ class Several(Goal):
 
     @property
     def pareto(self) -> bool:
-        return self.weights is None and np.count_nonzero([*self.signs.values()]) > 1
+        return self.weights is None and sum(map(bool, self.signs.values())) > 1
 
     def described(self) -> str:
         aims = [

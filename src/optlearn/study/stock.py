@@ -104,8 +104,12 @@ class Stock:
             table = pd.concat(
                 [table, *(others.assign(**{name: level}) for level in added)], ignore_index=True
             )
-        for name, column in self.candidates.table.items():  # a typed 90.0 should not turn every 80 into 80.0
-            if column.dtype.kind == "i" and table[name].dtype.kind == "f" and not (table[name] % 1).any():
+        for name in self.names:  # a typed 90.0 should not turn every 80 into 80.0
+            if (
+                self.candidates.table[name].dtype.kind == "i"
+                and table[name].dtype.kind == "f"
+                and not (table[name] % 1).any()
+            ):
                 table[name] = table[name].astype(np.int64)
         names = [factor.name for factor in self.candidates.factors if factor.kind == "categorical"]
         return Candidates(

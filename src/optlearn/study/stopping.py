@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
@@ -177,7 +177,7 @@ def possible_truths(belief: Belief, rng: np.random.Generator) -> Floats | None:
         return None
     if not belief.can("gaussian") or not (isinstance(belief, CorrelatedNormal) or belief.can("independent")):
         return np.array([belief.sample(rng) for _ in range(draws)])
-    errors = rng.standard_normal((draws // 2, len(belief)), dtype=np.float32)
+    errors: Any = rng.standard_normal((draws // 2, len(belief)), dtype=np.float32)
     if isinstance(belief, CorrelatedNormal):
         units = np.maximum(belief.sd, 1e-4 * belief.sd.max() + 1e-300)
         correlation = belief.covariance / units / units[:, None]

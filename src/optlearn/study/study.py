@@ -378,7 +378,8 @@ class Study:
         """Give up on a pending run, or on several. A result that comes anyway is still accepted."""
 
         def cancel_all(clerk: Clerk) -> None:
-            for one in dict.fromkeys(map(clerk.id_of, run if isinstance(run, list | tuple) else [run])):  # type: ignore[list-item]
+            listed: Any = run if isinstance(run, list | tuple) else [run]
+            for one in dict.fromkeys(map(clerk.id_of, listed)):
                 clerk.close(one, "cancelled", note)
 
         self._write(cancel_all)

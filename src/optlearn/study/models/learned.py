@@ -22,7 +22,7 @@ class LearnedModel(Model):
     def __init__(self, stock: Stock) -> None:
         super().__init__(stock)
         self.refuse("knowledge", "target")
-        self.noise = stock.definition.noise
+        self.noise = stock.definition.noise_sd
         self._latest: tuple[object, Belief] | None = None
 
     @abstractmethod
