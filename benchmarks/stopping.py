@@ -1,6 +1,6 @@
 """Does `status` stop at the right time, and are its stated loss and chances the real ones?
 
-    python benchmarks/stopping.py RESULTS.csv arms --seeds 400
+    python benchmarks/stopping.py RESULTS.csv arms drawn --seeds 150
     python benchmarks/stopping.py RESULTS.csv tables simulated --tables TABLES --seeds 20
 
 A campaign runs to its end whatever the advice, noting `break_even`, so that one run serves every cost. It is
@@ -18,10 +18,18 @@ from published import main_problems
 
 import optlearn as ol
 
-COSTS = {"arms": (0.002, 0.006, 0.02), "tables": (0.002, 0.005, 0.015), "simulated": (0.002, 0.005, 0.015)}
+COSTS = {"arms": (0.002, 0.006, 0.02)} | dict.fromkeys(
+    ["drawn", "tables", "simulated"], (0.002, 0.005, 0.015)
+)
 COLUMNS = ["kind", "problem", "seed", "results", "break_even", "stated_loss", "loss", "stated_best", "best"]
 COLUMNS += ["stated_near", "near"]
 TOLERANCE = 0.25
+
+
+def drawn(seed):
+    """A truth of the kind that the default belief expects."""
+    levels = {"a": list("abcdef"), "b": list("abcd"), "c": range(3), "d": range(4)}
+    return levels, ol.beliefs.GaussianProcess(levels).sample(np.random.default_rng([seed, 8]))
 
 
 def campaign(kind, candidates, truth, seed):
@@ -81,9 +89,12 @@ def main():
     finished = set(pd.read_csv(args.results)[COLUMNS[:3]].itertuples(index=False, name=None))
     published = main_problems(args.tables) if args.tables else {}
     problems = {
-        "arms": {"normal": lambda seed: ({"arm": range(10)}, np.random.default_rng(seed).normal(size=10))},
+        "arms": {
+            "normal": lambda seed: ({"arm": range(10)}, np.random.default_rng([seed, 9]).normal(size=10))
+        },
         "tables": {name: lambda _, fixed=fixed: fixed for name, fixed in published.items()},
         "simulated": SIMULATED,
+        "drawn": {"prior": drawn},
     }
     for seed, kind in itertools.product(range(args.first_seed, args.first_seed + args.seeds), args.kinds):
         for name, problem in problems[kind].items():

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.stats import norm
 
 import optlearn as ol
@@ -29,8 +30,26 @@ def test_the_s_curve_does_not_stop_it_early():
     assert now.further.runs == 8
     assert now.further.gain / 8 == pytest.approx(0.004432, rel=0.01)
     assert now.advice == "continue"
-    assert status([0, 1], [1.21, 0], 10, cost=0.02, worth=1).advice == "stop"
+    assert status([0, 1], [1.21, 0], 10, cost=0.03, worth=1).advice == "stop"
     assert status([0, 1], [1.21, 0], 10, cost=0.002, worth=1, budget=1).advice == "stop"
+
+
+def optimal_to_go_on(gap, noise, cost):
+    """Backward induction, for a N(-gap, 1) value against a sure 0."""
+    means = np.linspace(-6, 6, 1201)
+    value = np.maximum(means, 0)
+    for results in reversed(range(int(30 * noise) + 30)):
+        variance = 1 / (1 + results / noise)
+        going = gaussian_filter1d(value, 100 * variance / math.sqrt(variance + noise), mode="nearest") - cost
+        value = np.maximum(np.maximum(means, 0), np.where(means < 3, going, 0))
+    return np.interp(-gap, means, going) > 0
+
+
+@pytest.mark.parametrize(("gap", "noise"), [(0.3, 0.05), (0.01, 4), (1, 4), (2, 4), (1, 20)])
+def test_the_break_even_cost_is_near_that_of_the_optimal_rule(gap, noise):
+    cost = status([0, gap], [1, 0], noise).break_even
+    assert optimal_to_go_on(gap, noise, 0.75 * cost)
+    assert not optimal_to_go_on(gap, noise, 1.4 * cost)
 
 
 def test_without_costs_it_gives_the_cost_at_which_the_advice_would_turn():

@@ -14,6 +14,7 @@ from optlearn.beliefs.subset import subset
 from optlearn.display import card
 from optlearn.numerics.arrays import Floats
 from optlearn.study.batch import Futures
+from optlearn.study.boundary import sequential_worths
 from optlearn.study.reasons import briefly, percent, rounder, written_outcomes, written_settings
 from optlearn.study.records import Best, Run
 
@@ -24,6 +25,7 @@ Advice = Literal["continue", "stop", "wait", "undecided"]
 
 _DRAWS, _CONTENDERS = 2000, 1024
 _DOUBLINGS = 8
+_ROOM = 8  # batches that must be left, for the freedom to go on to count
 _FEWEST_RESULTS = 10  # for the default belief to know its own scale
 
 
@@ -126,10 +128,9 @@ def status_of(advisor: "Advisor", batch: Sequence[Run], rng: np.random.Generator
     if batch and advisor.valued.can("preview"):
         cost = ledger.cost_of(run.settings for run in batch)
         next_batch = Prospect(len(batch), sum(run.value for run in batch), cost)
-        further = _further(advisor, next_batch, rng)
-        plan = further or next_batch
-        break_even = plan.gain / plan.runs
-    advice, reason = _advice(advisor, batch, further or next_batch)
+        further, rate = _further(advisor, next_batch, rng)
+        break_even = rate * cost / len(batch)
+    advice, reason = _advice(advisor, batch, break_even)
     return Status(
         advice, reason, *counts, advisor.best(), chance_best, chance_near, tolerance, loss,
         next_batch, further, break_even, terms.worth, spent, terms.funds,
@@ -144,11 +145,11 @@ def status_without_a_best(advisor: "Advisor", batch: Sequence[Run]) -> Status:
             len(batch), sum(run.value for run in batch), ledger.cost_of(r.settings for r in batch)
         )
     return Status(
-        *_advice(advisor, batch, plan),
+        *_advice(advisor, batch, break_even := plan.gain / plan.runs if plan else None),
         len(ledger.results),
         len(ledger.pending),
         next_batch=plan,
-        break_even=plan.gain / plan.runs if plan else None,
+        break_even=break_even,
         worth=terms.worth,
         spent=None if ledger.stock.costs is None else ledger.spent(),
         funds=terms.funds,
@@ -189,10 +190,11 @@ def possible_truths(belief: Belief, rng: np.random.Generator) -> Floats | None:
     return np.asarray(belief.mean + np.vstack([errors, -errors]))
 
 
-def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> Prospect | None:
+def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> tuple[Prospect | None, float]:
     """KG(*): the number of results of one candidate that gains most for its cost, if it beats the next batch.
 
-    One result may be too noisy to change any choice where several would (Frazier and Powell 2010).
+    One result may be too noisy to change any choice where several would (Frazier and Powell 2010). Also returns
+    the highest gain per cost of these plans, and of going on for only as long as it pays.
     """
     ledger = advisor.ledger
     runs_left = (ledger.terms.budget or math.inf) - len(ledger.results) - len(ledger.pending)
@@ -209,32 +211,39 @@ def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> P
         gain = advisor.goal.gain_in_units(float(gains[place]), top)
         plan = Prospect(runs, gain, runs * float(advisor.menu.costs[short.which[place]]))
         best = max(best, plan, key=lambda one: one.gain / one.cost)
-    return None if best is batch else best
+    rate = best.gain / best.cost
+    room = min(runs_left, funds * batch.runs / batch.cost) >= _ROOM * batch.runs
+    if room and not ledger.pending and all(map(short.among.can, ("sd", "noise_sd"))):
+        worths = sequential_worths(short.among, advisor.menu.appeal(funds)[short.which], batch.runs)
+        rate = max(rate, float(worths.max()))
+    return None if best is batch else best, rate
 
 
-def _advice(advisor: "Advisor", batch: Sequence[Run], plan: Prospect | None) -> tuple[Advice, str]:
+def _advice(advisor: "Advisor", batch: Sequence[Run], break_even: float | None) -> tuple[Advice, str]:
     ledger, terms = advisor.ledger, advisor.ledger.terms
     ending: tuple[Advice, str] = ("wait", "Wait for the pending runs") if ledger.pending else ("stop", "Stop")
     if terms.budget is not None and len(ledger.results) + len(ledger.pending) >= terms.budget:
         return ending[0], f"{ending[1]}: the budget of {terms.budget:,} results is used."
     if not batch:
-        return ending[
-            0
-        ], f"{ending[1]}: nothing more can be run{' with the funds that are left' * bool(terms.funds)}."
+        funds = " with the funds that are left" * bool(terms.funds)
+        return ending[0], f"{ending[1]}: nothing more can be run{funds}."
     if advisor.task.objective == "cumulative":
         return "continue", "Continue: every run earns its own result."
     if isinstance(advisor.belief, GaussianProcess) and len(ledger.results) < min(
         _FEWEST_RESULTS, 3 * len(advisor.candidates)
     ):
         return "continue", "Continue: there are too few results to judge what more would gain."
-    if plan is None:
+    if break_even is None:
         return "undecided", "This belief cannot say what more results would gain."
     if ledger.stock.costs is None or terms.worth is None:
         return "undecided", (
-            f"Going on pays if a run costs less than a gain of {briefly(plan.gain / plan.runs)} in "
+            f"Going on pays if a run costs less than a gain of {briefly(break_even)} in "
             f"{advisor.gain_name} is worth to you. Give a cost and a worth for a plain answer."
         )
-    ratio = plan.gain * terms.worth / plan.cost
+    ratio = break_even * terms.worth * len(batch) / ledger.cost_of(run.settings for run in batch)
     if ratio > 1:
-        return "continue", f"Continue: more runs are expected to return {briefly(ratio)} times their cost."
-    return ending[0], f"{ending[1]}: more runs are expected to return only {briefly(ratio)} of their cost."
+        return (
+            "continue",
+            f"Continue: it would pay even if runs cost {briefly(ratio) if ratio > 1.1 else f'{ratio:.2f}'} times as much.",
+        )
+    return ending[0], f"{ending[1]}: going on would pay only at {percent(ratio)} of the cost."
