@@ -103,12 +103,16 @@ class Advisor:
         if self.blank:
             raise InputError("There is no best candidate yet: record a result first.")
         x = self.leader
+        settings, times = self.candidates.settings(x), self.measurements.get(x, 0)
+        return Best(settings, *self.estimate(x), self.interval(x), times, self.row(x))
+
+    def interval(self, x: int) -> tuple[float, float]:
+        """Where a candidate's true value lies, with a chance of 90%."""
         mean, sd = self.estimate(x)
         ends = [mean + NormalDist().inv_cdf(tail) * sd for tail in (0.05, 0.95)]
         if self.belief.can("tail") and self.belief.can("sd") and not self.belief.can("gaussian"):
             ends = [self.goal.sign * self.belief.quantile(x, tail) for tail in (0.05, 0.95)]
-        interval = float(min(ends)), float(max(ends))
-        return Best(self.candidates.settings(x), mean, sd, interval, self.measurements.get(x, 0), self.row(x))
+        return float(min(ends)), float(max(ends))
 
     def estimates(self) -> pd.DataFrame:
         """A row per distinct candidate."""
