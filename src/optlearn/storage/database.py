@@ -52,6 +52,19 @@ _LATER_EVENTS = (
 )
 
 
+_pooled = weakref.WeakSet[sql.Engine]()
+
+
+def _forget_connections() -> None:
+    """A forked process must not speak on its parent's."""
+    for engine in _pooled:
+        engine.dispose(close=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_connections)
+
+
 class Database:
     """One study's rows. A location is a file, or a URL whose `study` parameter tells studies apart.
 
@@ -73,9 +86,11 @@ class Database:
         self._study = url.normalized_query.get("study", [self._study])[-1]
         try:
             url = url.difference_update_query(["study"]).set(drivername="postgresql+psycopg")
+            url = url.update_query_dict({"connect_timeout": "15", **url.query})
             self._engine = sql.create_engine(url, pool_pre_ping=True, hide_parameters=True)
         except ImportError:
             raise StorageError('PostgreSQL needs the postgres extra: pip install ".[postgres]".') from None
+        _pooled.add(self._engine)
         weakref.finalize(self, self._engine.dispose)
 
     @classmethod
