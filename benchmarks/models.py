@@ -224,11 +224,10 @@ def suited(options):
         "sampled": (beliefs.Sampled(bumps, 1, 0.5), None),
     }
     for name, (belief, truth) in problems.items():
-        for objective, horizon, rival in [
-            ("final", 20, policies.KGStar()),
-            ("cumulative", 100, policies.HorizonKG()),
+        for objective, horizon, rivals in [
+            ("final", 20, [policies.KnowledgeGradient(), policies.KGStar(), policies.Thompson()]),
+            ("cumulative", 100, [policies.CappedKG(), policies.HorizonKG(), policies.Thompson()]),
         ]:
-            rivals = {"auto": policies.Auto(), rival.name: rival, "Thompson": policies.Thompson()}
             count = 60 if name == "sampled" else 300
             result = ol.compare(belief, rivals, horizon, count, objective, options.first, truth=truth)
             show_regret(f"{name} {objective}", result)

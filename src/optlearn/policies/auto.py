@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optlearn.beliefs import Belief, Contextual, Normal
+from optlearn.beliefs import Belief, Contextual, Hierarchical, Normal
 from optlearn.beliefs.compiled import CompiledBelief
 from optlearn.beliefs.screening import ScreenedBelief
 from optlearn.optimal import bandit_of, cost_of
@@ -46,8 +46,10 @@ def _ranking(belief: Belief, task: Task) -> Iterator[Policy]:
         bandit = bandit_of(belief, int(task.horizon), task.objective, task.discount)
         if cost_of(bandit, keep_policy=True).seconds < _PROGRAM_SECONDS:
             yield Optimal()
-    if isinstance(belief, ScreenedBelief | Contextual):
-        yield KnowledgeGradient() if task.objective == "final" else CappedKG()
+    if task.objective == "final" and isinstance(belief, ScreenedBelief | Contextual):
+        yield KnowledgeGradient()  # KGStar did no better, at several times the cost
+    elif isinstance(belief, Hierarchical | Contextual):
+        yield CappedKG()
     if task.objective == "final":
         if isinstance(belief, CompiledBelief):
             yield KGStar()
