@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from optlearn.beliefs import Belief, CorrelatedNormal
 from optlearn.numerics.arrays import Floats, Ints
@@ -31,10 +32,9 @@ class Futures:
         self._beliefs, self._seen, self._count = [belief], 0, count
 
     def _current(self) -> list[Belief]:
-        for x in self.runs[self._seen :]:
-            self._beliefs = _branched(
-                self._beliefs, x, (self._rng.permutation(self._count) + 0.5) / self._count
-            )
+        if runs := self.runs[self._seen :]:
+            quantiles = [(self._rng.permutation(self._count) + 0.5) / self._count for _ in runs]
+            self._beliefs = _branched(self._beliefs, runs, quantiles)
         self._seen = len(self.runs)
         return self._beliefs
 
@@ -61,13 +61,20 @@ class Futures:
         return float(gain)
 
 
-def _branched(futures: list[Belief], x: int, quantiles: Floats) -> list[Belief]:
-    """A future per quantile of the result of `x`, growing from one belief or from as many."""
-    parents = list(zip(itertools.cycle(futures), quantiles))
-    if not isinstance(futures[0], CorrelatedNormal):
-        return [future.suppose(x, future.preview(x).result_at(quantile)) for future, quantile in parents]
-    shared = futures[0].suppose(x, 0.0)  # the covariance is the same whatever the results
-    return [shared.centred_on(future.preview(x).means_at(quantile)) for future, quantile in parents]  # type: ignore[union-attr]
+def _branched(futures: list[Belief], runs: Sequence[int], quantiles: Sequence[Floats]) -> list[Belief]:
+    """A future per quantile of each run's result, growing from one belief or from as many."""
+    if not isinstance(shared := futures[0], CorrelatedNormal):
+        for x, each in zip(runs, quantiles, strict=True):
+            parents = zip(itertools.cycle(futures), each)
+            futures = [
+                future.suppose(x, future.preview(x).result_at(quantile)) for future, quantile in parents
+            ]
+        return futures
+    means = np.array([future.mean for future in futures])
+    for x, each in zip(runs, quantiles, strict=True):
+        means = means + np.outer(ndtri(each), shared.preview(x).slopes)
+        shared = shared.suppose(x, 0.0)  # the covariance is the same whatever the results
+    return [shared.centred_on(mean) for mean in means]
 
 
 def history_after(blank: History, alternatives: Ints, results: Floats) -> History:

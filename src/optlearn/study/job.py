@@ -3,15 +3,17 @@
 Every decision about the budget is made under the write lock, so jobs that share a study never overshoot it.
 """
 
+import contextlib
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from optlearn.errors import MAX_MEASURED_CONDITIONS, InputError, did_you_mean
+from optlearn.numerics.blas import one_thread
 from optlearn.spaces import Settings
 from optlearn.storage.journal import Journal
 from optlearn.storage.presence import Presence
@@ -105,7 +107,7 @@ class Job:
 
     def claim(self, count: int, reserved: int = 0) -> bool:
         """Add about `count` runs, within the budget. Returns False if nothing more can be run or afforded."""
-        with self._journal.lock:
+        with self._thinking():
             self._journal.catch_up()
             ledger, room = self._ledger, self.room(reserved)
             if (count := int(min(count, room, _MOST_AT_ONCE))) <= 0:
@@ -261,7 +263,7 @@ class Job:
 
     def outlook(self, tolerance: float) -> tuple[float, float]:
         """The expected loss of stopping now, and the chance that the best estimate is within `tolerance`."""
-        with self._journal.lock:
+        with self._thinking():
             shortfalls = self._analysis.advisor().shortfalls(planning.generator_for(self._ledger))
         if shortfalls is None:
             raise InputError("This study's belief cannot draw possible truths, so stop on a budget instead.")
@@ -290,6 +292,12 @@ class Job:
     @property
     def _common(self) -> bool:
         return bool(self._ledger.driven and self._ledger.driven.common_seeds)
+
+    @contextlib.contextmanager
+    def _thinking(self) -> Iterator[None]:
+        """On one core, since the others are the simulator's."""
+        with self._journal.lock, one_thread():
+            yield
 
     def _claims(self) -> list[Claimed]:
         return [claim for run in self._ledger.pending if (claim := self._ledger.claims.get(run))]

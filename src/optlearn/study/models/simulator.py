@@ -20,6 +20,7 @@ from optlearn.study.events import Driven
 from optlearn.study.menu import Menu
 from optlearn.study.models.base import Observed
 from optlearn.study.models.table import TableModel
+from optlearn.study.purse import Purse
 from optlearn.study.records import Run
 from optlearn.study.stock import Stock
 
@@ -99,16 +100,16 @@ class SimulatorAdvisor(Advisor):
         return [0]
 
     def _picks(
-        self, count: int, purse: list[float], taken: set[int], rng: np.random.Generator
+        self, count: int, purse: Purse, taken: set[int], rng: np.random.Generator
     ) -> Iterator[tuple[int, Run]]:
         definition, driven = self.ledger.definition, self.ledger.driven
         if definition.policy is not None or definition.objective != "final" or driven is None:
             yield from super()._picks(count, purse, taken, rng)
             return
-        short, policy = self.shortlist([], count - 1, purse[0]), self.policy()
+        short, policy = self.shortlist([], count - 1, purse.funds), self.policy()
         futures = Futures(short.among, short.pending, rng)
         left = (driven.budget or self.task.horizon) - len(self.ledger.results) - len(self.pending)
-        repeats = self._repeats(futures, self.menu.appeal(purse[0])[short.which], left)
+        repeats = self._repeats(futures, purse.appeal()[short.which], left)
         chooser = f"One result is too noisy to matter, so it is valued as one of {repeats}" * (repeats > 1)
 
         def log_values(future: Any) -> Floats:
@@ -116,13 +117,13 @@ class SimulatorAdvisor(Advisor):
                 return policy.log_values(future, short.which, left - count)  # type: ignore[attr-defined,no-any-return]
             return future.log_knowledge_gradient(repeats)  # type: ignore[no-any-return]
 
-        while (appeal := self.menu.appeal(purse[0])[short.which]).any():
+        while (appeal := purse.appeal()[short.which]).any():
             place = futures.best(log_values, appeal)
             run = self._explained(short, place, futures.add(place), chooser, taken)
             for more in reversed(range(min(math.ceil(repeats / 2), MOST_TOGETHER))):
                 self._unfinished[0] = more
                 yield int(short.which[place]), run
-                if not more or not self.menu.appeal(purse[0])[short.which[place]]:
+                if not more or not purse.appeal()[short.which[place]]:
                     break
                 futures.runs.append(place)
                 run = dataclasses.replace(run, replicate=True)
