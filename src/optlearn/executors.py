@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -37,6 +37,16 @@ class Cluster:
         with self._explaining():
             return self.executor.submit(work, *arguments)
 
+    def shared(self, data: bytes) -> Any:
+        """An argument for much work, which then travels to each worker only once."""
+        with self._explaining():
+            return data if self.client is None else self.client.submit(bytes, data, pure=False)
+
+    def cancel(self, futures: Iterable["Future[Any]"]) -> None:
+        for future in futures:
+            with contextlib.suppress(Exception):  # a scheduler that has gone holds no work
+                future.cancel()
+
     def result(self, future: "Future[T]") -> T:
         """The result, or the work's own error."""
         while not future.done():
@@ -69,8 +79,10 @@ class Cluster:
 @contextlib.contextmanager
 def cluster_of(executor: Workplace | None) -> Iterator[Cluster | None]:
     """From a Dask scheduler's address, a Dask client or any executor. Only a connection made here is closed."""
-    if executor is None or isinstance(executor, Executor):
-        yield None if executor is None else Cluster(executor)
+    if executor is None or isinstance(executor, Cluster):
+        yield executor
+    elif isinstance(executor, Executor):
+        yield Cluster(executor)
     elif isinstance(executor, str):
         with _connected(executor) as client:
             yield Cluster(client.get_executor(pure=False), client)

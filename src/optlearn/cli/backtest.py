@@ -6,6 +6,7 @@ import typer
 
 from optlearn.cli import sheet_options as options
 from optlearn.cli import simulation_output as output
+from optlearn.cli.run import Scheduler
 from optlearn.cli.terminal import tell
 from optlearn.errors import InputError
 from optlearn.intake.outcomes import Aim
@@ -27,6 +28,7 @@ def backtest(
     decimal: options.DecimalOption = None,
     match_case: options.MatchCase = False,
     seed: options.Seed = 0,
+    scheduler: Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Replay your measured table against random choice, expected improvement and Thompson sampling."""
@@ -57,6 +59,7 @@ def backtest(
         noise=noise,
         policies=output.named_policies(policy or []),
         seed=seed,
+        executor=scheduler,
     )
     shortfall = f"Shortfall in {table.outcome} of the recommended condition"
     output.show(

@@ -8,6 +8,7 @@ import typer
 
 from optlearn.cli import sheet_options as options
 from optlearn.cli import simulation_output as output
+from optlearn.cli.run import Scheduler
 from optlearn.cli.terminal import print_json
 from optlearn.errors import InputError
 from optlearn.intake.expressions import built, constructors, numbers, partly_built
@@ -50,6 +51,7 @@ def compare(
     plot: output.PlotPath = None,
     seed: options.Seed = 0,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Simulate policies on the same truths and noise, and rank them by regret."""
@@ -59,7 +61,13 @@ def compare(
     policies = output.named_policies(policy or ["Auto", "Thompson", "IntervalEstimation", "PureExploitation"])
     posed = _problem(problem, horizon, objective, truth)
     result = simulation.compare(
-        posed, policies, replications=replications, seed=seed, discount=discount, threads=threads
+        posed,
+        policies,
+        replications=replications,
+        seed=seed,
+        discount=discount,
+        threads=threads,
+        executor=scheduler,
     )
     title = f"{posed.objective.capitalize()} regret over {posed.horizon:,} decisions, {replications:,} replications"
     output.show(result, title, plot, as_json)
@@ -79,6 +87,7 @@ def tune(
     truth: TruthText = None,
     seed: options.Seed = 0,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Find a policy's best parameters, and score them on fresh replications."""
@@ -102,6 +111,7 @@ def tune(
         trials=trials,
         discount=discount,
         threads=threads,
+        executor=scheduler,
     )
     if as_json:
         score = {"regret": found.regret, "stderr": found.stderr}

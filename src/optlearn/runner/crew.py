@@ -1,7 +1,6 @@
 """Keeps the workers busy. Each has a thread that takes the next trial at once, even during a fit."""
 
 import collections
-import contextlib
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -72,9 +71,7 @@ class Crew:
     def close(self) -> None:
         self.halt()
         if self._cluster:
-            for future in list(self._futures):
-                with contextlib.suppress(Exception):  # a scheduler that has gone holds no work
-                    future.cancel()
+            self._cluster.cancel(list(self._futures))
             self._cluster.everywhere(dismiss, self._job)
         deadline = time.monotonic() + 3
         for thread in self._threads:

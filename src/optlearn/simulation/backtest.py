@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from optlearn.errors import InputError, did_you_mean
+from optlearn.executors import Workplace
 from optlearn.numerics.arrays import floats, whole
 from optlearn.policies import Auto, ExpectedImprovement, Policy, PureExploration, Thompson
 from optlearn.simulation.compare import compare
@@ -29,13 +30,15 @@ def backtest(
     noise: float = 0.0,
     policies: Mapping[str, Policy] | None = None,
     seed: int = 0,
+    executor: Workplace | None = None,
     progress: bool | None = None,
 ) -> Comparison:
     """Replay campaigns of `budget` experiments on a table of factors and one outcome.
 
     A condition's truth is the mean of its rows, and an experiment returns one of them, plus normal `noise`.
     Every policy starts from the same five random experiments, learns with the default belief and recommends
-    its best estimate. Regret is that recommendation's shortfall, in the outcome's units.
+    its best estimate. Regret is that recommendation's shortfall, in the outcome's units. `executor` is as for
+    `compare`.
     """
     from optlearn.beliefs.process import GaussianProcess
     from optlearn.spaces import Candidates
@@ -70,5 +73,6 @@ def backtest(
         seed,
         truth=Measured(results, noise),
         random_start=min(_RANDOM_START, budget),
+        executor=executor,
         progress=progress,
     )

@@ -1,13 +1,15 @@
 """Running several policies on the same truths and the same noise."""
 
+import contextlib
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from optlearn.beliefs import Belief
 from optlearn.errors import InputError
+from optlearn.executors import Workplace, cluster_of
 from optlearn.numerics.arrays import whole
 from optlearn.numerics.threads import core_count, in_background
 from optlearn.policies import Policy
@@ -16,6 +18,7 @@ from optlearn.progress import Progress, progress_bar
 from optlearn.simulation.comparison import Comparison
 from optlearn.simulation.loop import Plan, Simulator, Tally
 from optlearn.simulation.problems import Problem, posed
+from optlearn.simulation.remote import submitted
 from optlearn.simulation.worlds import Truth
 
 MAX_HORIZON = 10**9
@@ -37,6 +40,7 @@ def compare(
     discount: float = 1.0,
     random_start: int = 0,
     threads: int | None = None,
+    executor: Workplace | None = None,
     progress: Progress = None,
 ) -> Comparison:
     """Simulate each policy for `horizon` decisions, starting from `belief` or a named problem.
@@ -47,7 +51,8 @@ def compare(
     With a `Contextual` belief, contexts arrive at random and a truth covers its `pairs`. With a map, regret is the
     share of the points that are wrong at the end.
     The first `random_start` choices are random and shared. `progress` defaults to showing on a terminal,
-    and may be a function to give the share done.
+    and may be a function to give the share done. An `executor`, which is a Dask scheduler's address, a Dask client
+    or a `concurrent.futures.Executor`, does the work in place of `threads`, with the same numbers.
     """
     problem = posed(belief, horizon, objective, truth)
     task = Task.checked(problem.objective, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)
@@ -63,10 +68,17 @@ def compare(
     simulators = {
         name: Simulator(problem.belief, p, problem.truth, task, plan) for name, p in _named(policies).items()
     }
-    with progress_bar("Simulating", replications * len(simulators), progress) as advance:
-        tallies = {
-            name: _run(simulator, replications, threads, advance) for name, simulator in simulators.items()
-        }
+    with contextlib.ExitStack() as stack:
+        cluster, parts = stack.enter_context(cluster_of(executor)), {}
+        for name, simulator in simulators.items():
+            batches = _batches(simulator, replications)
+            parts[name] = stack.enter_context(
+                submitted(cluster, simulator, batches)
+                if cluster
+                else contextlib.closing(_run_here(simulator, batches, threads))
+            )
+        advance = stack.enter_context(progress_bar("Simulating", replications * len(simulators), progress))
+        tallies = {name: _added(part, advance) for name, part in parts.items()}
     return Comparison(task, checkpoints, tallies, {name: s.policy for name, s in simulators.items()})
 
 
@@ -88,23 +100,33 @@ def _named(policies: Mapping[str, Policy] | Sequence[Policy] | Policy) -> dict[s
     return dict(policies)
 
 
-def _run(simulator: Simulator, replications: int, threads: int, advance: Callable[[int], None]) -> Tally:
-    """Batches are cut without regard to the threads and added in order, so threads change no digit."""
+def _batches(simulator: Simulator, replications: int) -> list[tuple[int, int]]:
+    """Cut without regard to who runs them, and added in order, so that threads and workers change no digit."""
     size = max(math.ceil(replications / _MOST_BATCHES), 1)
     if simulator.compiled and len(simulator.belief) < 100:
         size = max(size, min(int(_DECISIONS_PER_BATCH / simulator.task.horizon), math.ceil(replications / 8)))
+    return [(first, min(size, replications - first)) for first in range(0, replications, size)]
 
-    def batch(first: int) -> Tally:
-        return simulator.run(first, min(size, replications - first))
+
+def _run_here(
+    simulator: Simulator, batches: list[tuple[int, int]], threads: int
+) -> Generator[Tally, None, None]:
+    def batch(number: int) -> Tally:
+        return simulator.run(*batches[number])
 
     simulator.run(0, 0)  # compiles here, where Ctrl-C is heard
-    firsts, tallies = range(0, replications, size), []
     # Interpreted code gains nothing from threads. Compiled code needs one, to leave this one listening.
-    for tally in (
-        in_background(batch, firsts, threads, simulator.plan.stop)
+    numbers = range(len(batches))
+    yield from (
+        in_background(batch, numbers, threads, simulator.plan.stop)
         if simulator.compiled
-        else map(batch, firsts)
-    ):
+        else map(batch, numbers)
+    )
+
+
+def _added(parts: Iterator[Tally], advance: Callable[[int], None]) -> Tally:
+    tallies = []
+    for tally in parts:
         tallies.append(tally)
         advance(len(tally.regret))
     regret, reward, correct, curve, squares = zip(*tallies, strict=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from optlearn.beliefs import Belief
 from optlearn.errors import InputError
+from optlearn.executors import Workplace, cluster_of
 from optlearn.numerics.arrays import number, whole
 from optlearn.policies import Policy
 from optlearn.policies.base import Objective
@@ -57,6 +58,7 @@ def tune(
     truth: Truth = None,
     discount: float = 1.0,
     threads: int | None = None,
+    executor: Workplace | None = None,
     progress: bool | None = None,
 ) -> Tuning:
     """Find the arguments of `policy`, a class or a function, that give the lowest regret.
@@ -73,15 +75,14 @@ def tune(
 
     def regret(settings: dict[str, Any], count: int) -> tuple[float, float]:
         policies, fresh = {"": _built(policy, settings)}, int(rng.integers(2**63))
-        result = compare(
-            problem, policies, None, count, None, fresh, discount=discount, threads=threads, progress=False
-        )
+        where: dict[str, Any] = {"threads": threads, "executor": cluster, "progress": False}
+        result = compare(problem, policies, None, count, None, fresh, discount=discount, **where)
         return float(result.tallies[""].regret.mean()), standard_error(result.tallies[""].regret)
 
     for row in [*candidates.select_dtypes("number").idxmin(), *candidates.select_dtypes("number").idxmax()]:
         _built(policy, candidates.loc[[row]].to_dict("records")[0])  # a bad bound is refused before the wait
     study, rows = Study(candidates, minimize="log regret", seed=seed, budget=trials), list[dict[str, Any]]()
-    with progress_bar("Tuning", trials + _FINAL_EFFORT, progress) as advance:
+    with cluster_of(executor) as cluster, progress_bar("Tuning", trials + _FINAL_EFFORT, progress) as advance:
         while len(rows) < trials:
             for run in study.suggest(1 if rows else min(3 + 3 * len(parameters), trials, len(candidates))):
                 mean, stderr = regret(run.settings, replications)
