@@ -1,9 +1,11 @@
 """Every example in the README, the docs and examples/ runs."""
 
+import os
 import re
 import runpy
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 def scratch_checkout(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(
+        "PATH", str(Path(sys.executable).parent), prepend=os.pathsep
+    )  # for `python` in a command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,9 +1,10 @@
 """Work on other machines, through `concurrent.futures.Executor`. Dask is loaded only if it is asked for."""
 
 import contextlib
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -54,7 +55,7 @@ class Cluster:
                 future.exception(timeout=0.2)  # Windows cannot interrupt an endless wait
             if self.client is not None and self.client.status != "running":
                 raise _gone()
-        if future.cancelled():
+        if future.cancelled() or isinstance(future.exception(), BrokenExecutor):
             raise _gone()
         if type(error := future.exception()).__name__ == "KilledWorker":
             raise WorkerDeathError("It killed each Dask worker that tried it.") from error
@@ -104,7 +105,8 @@ def abandonment() -> Callable[[], bool]:
     return lambda: bool(task.state == "cancelled")
 
 
-def _connected(address: str) -> Any:
+@contextlib.contextmanager
+def _connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
@@ -112,9 +114,17 @@ def _connected(address: str) -> Any:
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("The scheduler's address is empty.")
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error!s:.200}") from None
+    try:
+        yield client
+    finally:
+        # Closing a client that has lost its scheduler logs a traceback, after we have said so plainly.
+        log = logging.getLogger("distributed.client")
+        was, log.disabled = log.disabled, True
+        client.close()
+        log.disabled = was
 
 
 def _gone() -> InputError:

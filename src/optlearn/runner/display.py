@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from optlearn.study import Study
+from optlearn.errors import InputError
+from optlearn.study import Best, Study
 from optlearn.study.reasons import rounder, written_settings
 
 _LINE_SECONDS = 30.0
@@ -25,8 +26,7 @@ class Display:
         results = self._study.result_count
         text = f"{results:,}{f' of {self._budget or 0:,}' * bool(self._budget)} results, {running} running"
         text += f", {lost:,} lost" * bool(lost)
-        if results and len(self._study.definition.goal.outcomes) == 1:
-            best = self._study.best()
+        if best := best_of(self._study):
             text += f"; best {rounder(best.sd)(best.mean)} at {written_settings(best.settings)}"
         if self._bar:
             self._bar.update(self._task, completed=results, description=_printable(text))
@@ -55,6 +55,14 @@ def display_of(study: Study, budget: int | None, shown: bool | None) -> Iterator
     columns = BarColumn(12), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         yield Display(study, budget, True, bar)
+
+
+def best_of(study: Study) -> Best | None:
+    """None before any result, and for a study such as a map, which has no best candidate."""
+    try:
+        return study.best() if study.result_count else None
+    except InputError:
+        return None
 
 
 def _printable(text: str) -> str:

@@ -16,7 +16,7 @@ from optlearn.numerics.arrays import positive, whole
 from optlearn.runner.command import Command
 from optlearn.runner.coordinator import Coordinator
 from optlearn.runner.crew import MAX_WORKERS, Crew, Simulator
-from optlearn.runner.display import display_of
+from optlearn.runner.display import best_of, display_of
 from optlearn.runner.function import Function
 from optlearn.runner.limits import Limits
 from optlearn.runner.processes import Rules
@@ -127,7 +127,7 @@ def optimize(
         reason, elapsed = coordinator.run(), time.monotonic() - start
     return Optimized(
         reason,
-        study.best() if study.result_count else None,
+        best_of(study),
         job.confirmations(),
         study.result_count,
         coordinator.made,

@@ -22,7 +22,7 @@ from optlearn.study.analysis import Analysis
 from optlearn.study.clerk import Clerk
 from optlearn.study.events import Asked, Claimed, Driven, Event
 from optlearn.study.ledger import Ledger, condition_of
-from optlearn.study.models.simulator import SimulatorAdvisor
+from optlearn.study.models.simulator import MOST_TOGETHER, SimulatorAdvisor
 from optlearn.study.records import Run
 from optlearn.study.seeds import Seeds
 
@@ -113,12 +113,10 @@ class Job:
             if (count := int(min(count, room, _MOST_AT_ONCE))) <= 0:
                 return True
             advisor = self._analysis.advisor(True, None, count)
-            spare = (
-                {"spare": int(min(room - count, count + 8))} if isinstance(advisor, SimulatorAdvisor) else {}
-            )
-            runs = advisor.suggest(
-                count, planning.funds_left(ledger), planning.generator_for(ledger), **spare
-            )
+            if isinstance(advisor, SimulatorAdvisor):
+                advisor = dataclasses.replace(advisor, spare=int(min(room - count, MOST_TOGETHER)))
+                count += advisor.spare
+            runs = advisor.suggest(count, planning.funds_left(ledger), planning.generator_for(ledger))
             proposal = planning.Proposal.at(ledger, runs)
 
             def take(clerk: Clerk) -> None:
@@ -232,6 +230,9 @@ class Job:
                 return
             named, seen = [ledger.settings[run - 1] for run in begun], len(ledger.settings)
             advisor = self._analysis.advisor(also=named)
+            finalists = (
+                1 if ledger.stock.domain else finalists
+            )  # the runners-up would be its nearest neighbours
             ranked = (
                 map(advisor.candidates.find, named)
                 if named

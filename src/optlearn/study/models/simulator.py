@@ -2,18 +2,19 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from optlearn.beliefs import Belief
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.process.evidence import points_of
 from optlearn.beliefs.process.profile import Profile, profile_of
 from optlearn.errors import MAX_MEASURED_CONDITIONS
 from optlearn.numerics.arrays import Floats
+from optlearn.policies.gradient import GradientPolicy
 from optlearn.study.advice import Advisor
 from optlearn.study.batch import Futures
 from optlearn.study.events import Driven
@@ -81,52 +82,53 @@ class TimedMenu(Menu):
         return super().appeal(funds) / self.durations
 
 
+@dataclass(frozen=True)
 class SimulatorAdvisor(Advisor):
     """KG(*) unless the study names a policy: the candidate and the number n of its results with the most KG(n)/n.
 
     Where one result is too noisy to change any choice, plain KG ranks by gains that are all but zero.
+    The last `spare` runs of a batch are suggested only to complete a set of replications.
     """
 
-    def suggest(self, count: int, funds: float, rng: np.random.Generator, spare: int = 0) -> list[Run]:
-        """Up to `spare` more runs may follow, to complete the last one's set of replications."""
-        runs = super().suggest(count, funds, rng)
-        if runs and (missing := min(spare, self._unfinished[0])):
-            left = funds - self.ledger.cost_of(run.settings for run in runs)
-            runs += runs[-1:] * int(min(missing, left / self.ledger.cost_of([runs[-1].settings])))
-        return runs
+    spare: int = 0
 
-    @functools.cached_property
-    def _unfinished(self) -> list[int]:
-        return [0]
+    def suggest(self, count: int, funds: float, rng: np.random.Generator) -> list[Run]:
+        return super().suggest(count if self._replicates else count - self.spare, funds, rng)
+
+    @property
+    def _replicates(self) -> bool:
+        definition = self.ledger.definition
+        return definition.policy is None and definition.objective == "final" and not self.blank
 
     def _picks(
         self, count: int, purse: Purse, taken: set[int], rng: np.random.Generator
     ) -> Iterator[tuple[int, Run]]:
-        definition, driven = self.ledger.definition, self.ledger.driven
-        if definition.policy is not None or definition.objective != "final" or driven is None:
+        if not self._replicates:
             yield from super()._picks(count, purse, taken, rng)
             return
-        short, policy = self.shortlist([], count - 1, purse.funds), self.policy()
+        count, policy, driven = count - self.spare, self.policy(), self.ledger.driven
+        assert driven
+        assert isinstance(policy, GradientPolicy)
+        short = self.shortlist([], count - 1, purse.funds)
         futures = Futures(short.among, short.pending, rng)
         left = (driven.budget or self.task.horizon) - len(self.ledger.results) - len(self.pending)
         repeats = self._repeats(futures, purse.appeal()[short.which], left)
         chooser = f"One result is too noisy to matter, so it is valued as one of {repeats}" * (repeats > 1)
 
-        def log_values(future: Any) -> Floats:
+        def log_values(future: Belief) -> Floats:
             if repeats == 1:
-                return policy.log_values(future, short.which, left - count)  # type: ignore[attr-defined,no-any-return]
-            return future.log_knowledge_gradient(repeats)  # type: ignore[no-any-return]
+                return policy.log_values(future, short.which, left - count)
+            return future.log_knowledge_gradient(repeats)
 
-        while (appeal := purse.appeal()[short.which]).any():
-            place = futures.best(log_values, appeal)
-            run = self._explained(short, place, futures.add(place), chooser, taken)
-            for more in reversed(range(min(math.ceil(repeats / 2), MOST_TOGETHER))):
-                self._unfinished[0] = more
-                yield int(short.which[place]), run
-                if not more or not purse.appeal()[short.which[place]]:
-                    break
-                futures.runs.append(place)
-                run = dataclasses.replace(run, replicate=True)
+        while (
+            len(futures.runs) < len(short.pending) + count and (appeal := purse.appeal()[short.which]).any()
+        ):
+            x = int(short.which[place := futures.best(log_values, appeal)])
+            yield x, (run := self._explained(short, place, futures.add(place), chooser, taken))
+            for _ in range(min(repeats // 2, MOST_TOGETHER) - 1):
+                if purse.appeal()[x]:
+                    futures.runs.append(place)
+                    yield x, dataclasses.replace(run, replicate=True)
 
     @staticmethod
     def _repeats(futures: Futures, appeal: Floats, left: float) -> int:
