@@ -63,6 +63,7 @@ class Status:
     spent: float | None = None
     funds: float | None = None
     notes: tuple[str, ...] = ()
+    subject: str = "it"  # of the chances, in words
 
     def sentences(self) -> list[str]:
         """The status in plain words, with the advice last."""
@@ -80,11 +81,16 @@ class Status:
         if self.expected_loss is not None and self.chance_best is not None:
             near = f", and {percent(self.chance_near or 0)} that it is within {self.tolerance or 0:g} of the best"
             lines.append(
-                f"The chance is {percent(self.chance_best)} that it is the best{near * bool(self.tolerance)}."
+                f"The chance is {percent(self.chance_best)} that {self.subject} is the best{near * bool(self.tolerance)}."
             )
             lines.append(
                 f"Stopping now is expected to fall {briefly(self.expected_loss)} short of the true best."
             )
+        return [*lines, *self.prospects(), *self.notes, self.reason]
+
+    def prospects(self) -> list[str]:
+        """What more runs would gain, and what has been spent."""
+        lines = []
         for title, plan in ("The next", self.next_batch), ("Looking further ahead,", self.further):
             if plan:
                 runs = "run is" if plan.runs == 1 else f"{plan.runs:,} runs are"
@@ -95,7 +101,7 @@ class Status:
             lines.append(
                 f"Spent so far: {self.spent:,.8g}{'' if self.funds is None else f' of {self.funds:,.8g}'}."
             )
-        return [*lines, *self.notes, self.reason]
+        return lines
 
     def __str__(self) -> str:
         return "\n".join(self.sentences())
@@ -112,7 +118,13 @@ def status_of(advisor: "Advisor", batch: Sequence[Run], rng: np.random.Generator
     spent = ledger.spent() if priced else None
     if advisor.blank:
         advice: Advice = "wait" if ledger.pending else "continue"
-        return Status(advice, "There are no results yet.", *counts, spent=spent, funds=terms.funds)
+        return Status(
+            advice,
+            "Too little is known yet to judge." if ledger.results else "There are no results yet.",
+            *counts,
+            spent=spent,
+            funds=terms.funds,
+        )
 
     loss = chance_best = chance_near = None
     tolerance = terms.tolerance
@@ -233,6 +245,14 @@ def _advice(advisor: "Advisor", batch: Sequence[Run], break_even: float | None) 
         _FEWEST_RESULTS, 3 * len(advisor.candidates)
     ):
         return "continue", "Continue: there are too few results to judge what more would gain."
+    if (
+        advisor.menu.proxies.any()
+        and sum(n for x, n in advisor.measurements.items() if not advisor.menu.proxies[x]) < 3
+    ):
+        return (
+            "continue",
+            "Continue: there are too few real measurements to know whether the cheap ones mislead.",
+        )
     if break_even is None:
         return "undecided", "This belief cannot say what more results would gain."
     if ledger.stock.costs is None or terms.worth is None:

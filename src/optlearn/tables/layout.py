@@ -49,7 +49,7 @@ def locate(book: Book, outcome: str, sheet_name: str | None, decimal: str | None
     sheet = choose_sheet(book, outcome, sheet_name)
     header = find_header(sheet, outcome)
     if header is None:  # the likeliest headings supply the near match
-        header = max(_top_rows(sheet), key=lambda row: _count_labels(sheet, row))
+        header = likeliest_header(sheet)
     headings = distinct_headings(sheet.texts(header))
     outcomes = find_columns([outcome], headings, replicates=True)
     if not outcomes or any(is_own(headings[i]) for i in outcomes):
@@ -68,7 +68,7 @@ def locate(book: Book, outcome: str, sheet_name: str | None, decimal: str | None
 def with_outcome(book: Book, outcome: str, sheet_name: str | None) -> Book:
     """The book with a blank column for the outcome, if it lists only candidates. A near miss is left to be named."""
     sheet = choose_sheet(book, outcome, sheet_name)
-    header = max(_top_rows(sheet), key=lambda row: _count_labels(sheet, row))
+    header = likeliest_header(sheet)
     labels = [without_unit(text) for text in sheet.texts(header)]
     if find_header(sheet, outcome) is not None or difflib.get_close_matches(
         fold(outcome), [*map(fold, labels)], 1, 0.75
@@ -86,6 +86,11 @@ def find_header(sheet: Sheet, outcome: str) -> int | None:
     labels = {row: _count_labels(sheet, row) for row in _top_rows(sheet)}
     by_fullness = sorted((row for row in labels if labels[row]), key=lambda row: -labels[row])
     return next((row for row in by_fullness if mentions(outcome, sheet.texts(row))), None)
+
+
+def likeliest_header(sheet: Sheet) -> int:
+    """The fullest row of labels."""
+    return max(_top_rows(sheet), key=lambda row: _count_labels(sheet, row))
 
 
 def _top_rows(sheet: Sheet) -> list[int]:
