@@ -38,11 +38,14 @@ from optlearn.study.records import Batch, Best, Run
 from optlearn.study.stopping import Status
 
 if TYPE_CHECKING:
-    from optlearn.study.importing import ImportReport, Repeats
+    from optlearn.study.importing import ImportReport
     from optlearn.study.job import Job
     from optlearn.study.sheets import Row
+    from optlearn.study.versions import Repeats
+    from optlearn.tables import Book
 
 T = TypeVar("T")
+Runs = Run | int | Sequence[Run | int]
 _KIND = "study"
 _SMALL = 2000  # measured conditions, below which threads cost more than they gain
 _TRIES = 8  # at a suggestion that no other process has just made
@@ -171,7 +174,7 @@ class Study:
             else:
                 export_tables(
                     Path(path),
-                    {"runs": self.runs().reset_index(names="optlearn_run"), "history": self.history()},
+                    {"runs": frames.exported_runs(self._ledger), "history": self.history()},
                 )
 
     def copy(self) -> Self:
@@ -245,6 +248,13 @@ class Study:
         with self._latest():
             check_destination(self._clerk(), self._token, Path(path))
 
+    def plate_runs(self, plate: int | str | None = None) -> list[Run]:
+        """The runs of a plate, as they were suggested."""
+        from optlearn.study.sheets import plate_named
+
+        with self._latest() as ledger:
+            return list(ledger.plates[plate_named(ledger, plate)])
+
     def plate_map(self, plate: int | str | None = None) -> pd.DataFrame:
         """The run in each well of a plate, by default the one that awaits results."""
         from optlearn.study.sheets import plate_map, plate_named
@@ -317,6 +327,7 @@ class Study:
         correct: bool = False,
         repeats: "Repeats | None" = None,
         plate: int | str | None = None,
+        outcome: str | None = None,
         block: str | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
@@ -324,15 +335,19 @@ class Study:
         """Take in a filled sheet, whole or not at all. Rows that were imported before are passed over.
 
         A run's changed result is refused unless it is meant to `correct`. With `plate`, the file is that plate's
-        grid. `block` names a column. `repeats` says whether rows without ids that equal earlier ones are to "add"
+        grid of one `outcome`, or its list of wells. `block` names a column. `repeats` says whether rows without ids that equal earlier ones are to "add"
         or to "skip", where that is unclear. With `preview`, nothing changes.
         """
         from optlearn.study.files import read_rows
         from optlearn.tables import read_book
 
+        if Path(path).suffix.lower() == ".json":
+            raise InputError(
+                f"{path} is not a sheet. To restore an exported study, give it to optlearn create."
+            )
         book = read_book(path)
         with self._latest() as ledger:
-            rows = read_rows(ledger, self._token, book, plate, sheet, decimal, block)
+            rows = read_rows(ledger, self._token, book, plate, sheet, decimal, block, outcome)
             return self._take(rows, Path(path).name, preview, correct, repeats)
 
     def record_plate(
@@ -342,24 +357,38 @@ class Study:
         *,
         preview: bool = False,
         correct: bool = False,
+        outcome: str | None = None,
         decimal: str | None = None,
     ) -> "ImportReport":
-        """Take in a plate's results, as pasted text or as an array of its rows."""
+        """Take in a plate's results for one `outcome`, as pasted text or as an array of its rows."""
         from optlearn.study.files import pasted_rows
 
         with self._latest() as ledger:
             return self._take(
-                pasted_rows(ledger, grid, plate, decimal), "a pasted grid", preview, correct, None
+                pasted_rows(ledger, grid, plate, decimal, outcome), "a pasted grid", preview, correct, None
             )
 
+    def rows_in(self, book: "Book", sheet: str | None = None, decimal: str | None = None) -> "list[Row]":
+        """The rows of the sheet that a study is being made from, for `record_rows`."""
+        from optlearn.study.sheets import rows_in
+
+        with self._latest() as ledger:
+            return rows_in(ledger, None, book, sheet, decimal, None)
+
     def record_rows(self, rows: "Sequence[Row]", source: str) -> "ImportReport":
-        """Take in several runs' results or fates, all or none."""
-        with self._latest():
-            return self._take(rows, source, False, False, "add")
+        """Take in several runs' results or fates, all or none. A lone one counts as `record` would count it."""
+        from optlearn.study.importing import take_rows
+
+        def take(clerk: Clerk) -> "ImportReport":
+            report = take_rows(clerk, rows, source, False, "add")
+            del clerk.events[1 if len(rows) == 1 else len(clerk.events) :]
+            return report
+
+        return self._write(take)
 
     def correct(
         self,
-        run: Run | int,
+        run: Runs,
         value: Any = None,
         stderr: float | None = None,
         *,
@@ -367,22 +396,18 @@ class Study:
         block: str | None = None,
         note: str = "",
     ) -> None:
-        """Replace what is given of a run's result. The history keeps the old one."""
-        self._write(lambda clerk: clerk.correct(run, value, settings, note, stderr=stderr, block=block))
+        """Replace what is given of the result of a run, or of several. The history keeps the old."""
+        self._write_each(
+            run, lambda clerk, one: clerk.correct(one, value, settings, note, stderr=stderr, block=block)
+        )
 
-    def retract(self, run: Run | int, note: str = "") -> None:
-        """Withdraw a run's result, or its being lost or infeasible. The history keeps it."""
-        self._write(lambda clerk: clerk.close(run, "retracted", note))
+    def retract(self, run: Runs, note: str = "") -> None:
+        """Withdraw the result of a run or of several, or their being lost or infeasible. The history keeps it."""
+        self._write_each(run, lambda clerk, one: clerk.close(one, "retracted", note))
 
-    def cancel(self, run: Run | int | Sequence[Run | int], note: str = "") -> None:
+    def cancel(self, run: Runs, note: str = "") -> None:
         """Give up on a pending run, or on several. A result that comes anyway is still accepted."""
-
-        def cancel_all(clerk: Clerk) -> None:
-            listed: Any = run if isinstance(run, list | tuple) else [run]
-            for one in dict.fromkeys(map(clerk.id_of, listed)):
-                clerk.close(one, "cancelled", note)
-
-        self._write(cancel_all)
+        self._write_each(run, lambda clerk, one: clerk.close(one, "cancelled", note))
 
     def mark_lost(self, run: Which, note: str = "", *, seed: int | None = None) -> int:
         """The run was made but gave no result, through no fault of its settings. They may be suggested again."""
@@ -418,8 +443,8 @@ class Study:
         """Undo `pause` or `retire`."""
         self._mark(where, "active", note)
 
-    def revise(self, **terms: float | None) -> None:
-        """Change the `budget`, `funds`, `worth` or `tolerance`, or give every run one `cost`."""
+    def revise(self, **terms: Any) -> None:
+        """Change the `budget`, `funds`, `worth` or `tolerance`, or the `cost` of later runs."""
 
         def revise_all(clerk: Clerk) -> None:
             clerk.ledger.revised(terms)
@@ -440,7 +465,7 @@ class Study:
             advisor, runs = self._analysis.advisor(count=1), planning.likely_next(self._analysis, batch)
             notes = self._analysis.model.notes(self._analysis.observed())
             status = advisor.status(runs, planning.generator_for(ledger))
-            return dataclasses.replace(status, notes=(*status.notes, *notes))
+            return dataclasses.replace(status, notes=(*status.notes, *notes, *frames.availability(ledger)))
 
     def predict(self, at: pd.DataFrame | None = None) -> pd.DataFrame:
         """The candidates as given, or the settings `at`, with the `mean` and `sd` of each one's true value."""
@@ -481,7 +506,7 @@ class Study:
         """How well the default belief predicts results that it has not seen, and which factors matter."""
         with self._latest() as ledger:
             if not isinstance(belief := self.belief, GaussianProcess):
-                raise InputError("Model checks are for the default belief.")
+                raise InputError("Model checks are for the default belief and a single outcome.")
             excluded = self._analysis.observed().excluded
             kept = [index for index in range(len(ledger.results)) if index not in excluded]
             return check(belief, ledger.definition.goal.sign, kept)
@@ -604,6 +629,10 @@ class Study:
 
         self._journal.write(decide)
         return answers[0]
+
+    def _write_each(self, runs: Runs, action: Callable[[Clerk, int], object]) -> None:
+        listed: Any = runs if isinstance(runs, list | tuple) else [runs]
+        self._write(lambda clerk: [action(clerk, run) for run in dict.fromkeys(map(clerk.id_of, listed))])
 
     def _take(
         self, rows: Any, source: str, preview: bool, correct: bool, repeats: "Repeats | None"

@@ -43,7 +43,14 @@ class TrafficTest:
         self._journal: Journal[Event] = Journal(Event, self._ledger.apply)
         self._analysed: tuple[int, Analysis] | None = None
         if storage is not None:
-            self._journal.store(storage, self._header)
+            self.store(storage)
+
+    def store(self, storage: Location) -> Self:
+        """Keep this test, and all that happens to it from now on, in a new file or at a database URL."""
+        if self._journal.database:
+            raise InputError(f"This test is already kept in {self._journal.database.name}.")
+        self._journal.store(storage, self._header)
+        return self
 
     @classmethod
     def open(cls, storage: Location) -> Self:

@@ -1,0 +1,59 @@
+"""Turning down a suggested run, and getting another in its place."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from optlearn.errors import InputError
+from optlearn.study.models import Contexts
+from optlearn.study.records import Run
+
+if TYPE_CHECKING:
+    from optlearn.study.study import Study
+
+
+class Vetoed(NamedTuple):
+    """The runs that were `cancelled`, and the `suggestions` in their place, or the `problem` in finding any."""
+
+    cancelled: list[int]
+    suggestions: list[Run]
+    problem: str = ""
+
+    def __str__(self) -> str:
+        def named(runs: list[int]) -> str:
+            return f"run {runs[0]}" if len(runs) == 1 else f"{len(runs):,} runs"
+
+        if self.problem:
+            return f"Cancelled {named(self.cancelled)}, with nothing in its place. {self.problem}"
+        return f"Replaced {named(self.cancelled)} with {named([run.id for run in self.suggestions])}."
+
+
+def veto(
+    study: "Study", run: int, factor: str | None = None, infeasible: bool = False, note: str = ""
+) -> Vetoed:
+    """Pause a pending run's settings, or its level of one `factor`, and replace the pending runs that have them.
+
+    A plate's runs share levels and a layout, so all that are pending on it are replaced.
+    """
+    with study.analysed() as analysis:
+        ledger, recipe = analysis.ledger, study.definition.belief
+        if (vetoed := ledger.pending.get(run)) is None:
+            raise InputError(f"Run {run} is not pending, so it cannot be vetoed.")
+        if factor is not None and infeasible:
+            raise InputError("Only a run's very settings can be infeasible, not a factor's level.")
+        names = ledger.stock.names if factor is None else [ledger.stock.candidates.factor(factor).name]
+        levels = {name: vetoed.settings[name] for name in names}
+        hit = [one for one in ledger.pending.values() if levels.items() <= one.settings.items()]
+        plates = {one.block for one in hit if one.well}
+        gone = [one.id for one in ledger.pending.values() if one in hit or one.block in plates]
+        arriving = recipe.names(ledger.stock.candidates) if isinstance(recipe, Contexts) else []
+        if infeasible:
+            study.mark_infeasible(run, note)
+        else:
+            study.pause(levels, note or f"Run {run} was vetoed.")
+        study.cancel(gone, note or "Vetoed.")
+        try:
+            context = {name: vetoed.settings[name] for name in arriving}
+            plate = study.definition.plate
+            count = min(max(len(gone), plate.controls + 1), len(plate.usable)) if plate else len(gone)
+            return Vetoed(gone, study.suggest(count, where=context))
+        except InputError as problem:
+            return Vetoed(gone, [], str(problem))
