@@ -23,6 +23,11 @@ def is_database(location: str | os.PathLike[str]) -> bool:
     return False
 
 
+def names_a_database(location: str) -> bool:
+    """`is_database`, or named like one, so that a missing study is not taken for a missing sheet."""
+    return is_database(location) or location.endswith((".db", ".sqlite"))
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft beside `path`, with its extension, that takes its place once written. A study is never replaced."""

@@ -1,7 +1,9 @@
-"""Plotly figures of tables that the rest of the package produces."""
+"""The look that every Plotly figure shares, and the regret curves that a comparison draws for itself."""
 
 import html
 import itertools
+import textwrap
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from optlearn.errors import InputError
@@ -9,17 +11,41 @@ from optlearn.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart; dashes take over when they run out.
-_COLOURS = [
-    (0, 114, 178),
-    (213, 94, 0),
-    (0, 158, 115),
-    (204, 121, 167),
-    (230, 159, 0),
-    (86, 180, 233),
-    (0, 0, 0),
-]
-_DASHES = ["solid", "dash", "dot", "dashdot"]
+Figure = Any
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK = (
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222",
+)  # fmt: skip
+INK, GREY = "#1c2733", "#7b8794"
+_DASHES = "solid", "dash", "dot", "dashdot"
+_AXIS = {
+    "gridcolor": "#e9edf1",
+    "linecolor": "#c5ced6",
+    "zeroline": False,
+    "automargin": True,
+    "title": {"standoff": 10, "font": {"size": 13}},
+}
+_LOOK = {
+    "font": {"family": "system-ui, -apple-system, Segoe UI, Roboto, sans-serif", "size": 12, "color": INK},
+    "paper_bgcolor": "white",
+    "plot_bgcolor": "white",
+    "colorway": COLOURS,
+    "xaxis": _AXIS,
+    "yaxis": _AXIS,
+    "hovermode": "closest",
+    "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
+    "legend": {
+        "orientation": "h",
+        "x": 0,
+        "y": 0,
+        "xref": "container",
+        "yref": "container",
+        "yanchor": "bottom",
+    },
+}
+TOP_MARGIN = 28
+_CAPTION_WIDTH, _LINE_HEIGHT = 105, 17
 
 
 def graph_objects() -> Any:
@@ -27,38 +53,83 @@ def graph_objects() -> Any:
     try:
         import plotly.graph_objects
     except ImportError:
-        raise InputError('Plots need Plotly. Install it, or optlearn with the "plots" extra.') from None
+        raise InputError('Plots need Plotly. Install the "plots" extra: pip install ".[plots]".') from None
     return plotly.graph_objects
 
 
-def regret_curves(curves: "pd.DataFrame", y_title: str, x_title: str) -> Any:
+def new_figure(rows: int = 1, columns: int = 1, **grid: Any) -> Figure:
+    """An empty figure. `grid` is as for Plotly's `make_subplots`."""
+    figure = graph_objects().Figure(layout={"template": {"layout": _LOOK}})
+    return figure.set_subplots(rows, columns, **grid).update_annotations(font_size=13)
+
+
+def titled(figure: Figure, title: str, caption: str, height: int = 380) -> Figure:
+    """The figure under its title and caption, which `layout.meta` keeps as plain text too."""
+    lines = textwrap.wrap(caption, _CAPTION_WIDTH)
+    room = 44 + _LINE_HEIGHT * len(lines)
+    return figure.update_layout(
+        title={
+            "text": escaped(title),
+            "subtitle": {"text": "<br>".join(map(escaped, lines)), "font": {"size": 12, "color": "#52606d"}},
+            **{"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 26}},
+        },
+        meta={"title": title, "caption": caption, "height": height},
+        height=height + room,
+        margin={"t": TOP_MARGIN + room, "r": 16, "b": 40, "l": 16},
+    )
+
+
+def escaped(text: object) -> str:
+    """Text that neither Plotly nor a notebook's MathJax takes for markup."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def shortened(text: object, width: int) -> str:
+    """Escaped, and without its middle if it is too long: long names often differ only at their ends."""
+    whole = " ".join(str(text).split())
+    return escaped(whole if len(whole) <= width else f"{whole[: width // 2]}…{whole[1 - (width + 1) // 2 :]}")
+
+
+def tinted(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity:.3f})"
+
+
+def line_styles() -> Iterator[dict[str, Any]]:
+    """Dashes take over when the colours run out."""
+    pairs = itertools.cycle(itertools.product(_DASHES, COLOURS))
+    return ({"color": colour, "dash": dash, "width": 2.5} for dash, colour in pairs)
+
+
+def add_band(
+    figure: Figure, x: Sequence[Any], low: Sequence[float], high: Sequence[float], colour: str, **trace: Any
+) -> None:
+    figure.add_scatter(
+        x=[*x, *x[::-1]],
+        y=[*high, *low[::-1]],
+        mode="none",
+        fill="toself",
+        fillcolor=tinted(colour, 0.15),
+        showlegend=False,
+        hoverinfo="skip",
+        **trace,
+    )
+
+
+def regret_curves(curves: "pd.DataFrame", y_title: str, x_title: str) -> Figure:
     """A line per `policy` of `regret` against `step`, in a band of two `stderr`."""
-    figure = graph_objects().Figure()
-    styles = itertools.cycle(itertools.product(_DASHES, _COLOURS))
-    for (name, rows), (dash, (red, green, blue)) in zip(
-        curves.groupby("policy", sort=False), styles, strict=False
-    ):
-        label, steps, margin = html.escape(str(name)), rows["step"].tolist(), 2 * rows["stderr"].fillna(0)
-        figure.add_scatter(
-            x=steps + steps[::-1],
-            y=(rows["regret"] + margin).tolist() + (rows["regret"] - margin).clip(lower=0).tolist()[::-1],
-            mode="none",
-            fill="toself",
-            fillcolor=f"rgba({red},{green},{blue},0.15)",
-            legendgroup=label,
-            showlegend=False,
-            hoverinfo="skip",
-        )
-        line = {"color": f"rgb({red},{green},{blue})", "dash": dash, "width": 2.5}
+    figure = new_figure()
+    for (name, rows), line in zip(curves.groupby("policy", sort=False), line_styles(), strict=False):
+        label, steps, margin = escaped(name), rows["step"].tolist(), 2 * rows["stderr"].fillna(0)
+        low, high = (rows["regret"] - margin).clip(lower=0), rows["regret"] + margin
+        add_band(figure, steps, low.tolist(), high.tolist(), line["color"], legendgroup=label)
         figure.add_scatter(
             x=steps, y=rows["regret"].tolist(), mode="lines", line=line, name=label, legendgroup=label
         )
     figure.update_layout(
-        template="plotly_white",
-        font={"size": 14},
         hovermode="x unified",
-        xaxis={"title": html.escape(x_title)},
-        yaxis={"title": html.escape(y_title), "rangemode": "tozero", "hoverformat": ".3g"},
-        margin={"t": 30},
+        showlegend=True,
+        xaxis={"title": escaped(x_title)},
+        yaxis={"title": escaped(y_title), "rangemode": "tozero", "hoverformat": ".3g"},
     )
-    return figure
+    return titled(figure, "Policies compared", "Lower is better. Each band is two standard errors.", 420)

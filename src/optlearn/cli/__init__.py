@@ -9,7 +9,9 @@ from optlearn.cli.create import create
 from optlearn.cli.gittins import gittins
 from optlearn.cli.optimal import optimal, tree
 from optlearn.cli.predict import predict
+from optlearn.cli.report import report
 from optlearn.cli.run import run
+from optlearn.cli.serve import serve
 from optlearn.cli.suggest import suggest
 from optlearn.cli.terminal import explaining_errors
 from optlearn.cli.traffic import app as traffic
@@ -39,6 +41,8 @@ for command in (
     *(changing.add, changing.pause, changing.retire, changing.resume, changing.revise),
 ):
     app.command()(explaining_errors(command))  # type: ignore[arg-type]
+app.command()(explaining_errors(report))
+app.command()(explaining_errors(serve))
 app.command()(explaining_errors(predict))
 app.command()(explaining_errors(run))
 app.command()(explaining_errors(backtest))

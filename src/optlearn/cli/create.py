@@ -124,14 +124,14 @@ def create(
 
 
 def _announce(study: "Study", table: "Table | None") -> None:
-    from optlearn.intake.descriptions import describe_factor, skipped_cells, unused_parts
+    from optlearn.intake.descriptions import describe_factor, unused_parts, warnings_of
 
     lines = [
         ("Outcome", study.definition.goal.described()),
         ("Factors", "\n".join(map(describe_factor, study.factors))),
         *(unused_parts(table) if table else ()),
     ]
-    for warning in [*skipped_cells(table), *table.warnings] if table else []:
+    for warning in warnings_of(table) if table else []:
         tell(f"Warning: {warning}")
     ranged = any(factor.span for factor in study.factors)
     counts = [counted(study.result_count, "result")] + [counted(study.candidate_count, "candidate")] * (

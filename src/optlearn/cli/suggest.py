@@ -8,7 +8,7 @@ import typer
 from optlearn.cli import sheet_options as options
 from optlearn.cli.terminal import print_json, tell, telling_warnings
 from optlearn.errors import MAX_BATCH, InputError
-from optlearn.files import is_database
+from optlearn.files import names_a_database
 from optlearn.intake.levels import named_levels
 from optlearn.intake.outcomes import Aim
 
@@ -68,7 +68,7 @@ def suggest(
 
     A stored study knows its own outcome and factors, and keeps the suggestions pending until they are recorded.
     """
-    if is_database(path) or path.endswith((".db", ".sqlite")):
+    if names_a_database(path):
         from optlearn.cli.campaign import suggest_for_study
 
         given = locals()

@@ -1,1 +1,29 @@
-"""Pictures of a study, and a report made of them."""
+"""Pictures of a study, and a report made of them. Each picture is a Plotly figure, and changes nothing."""
+
+from optlearn.explain.choice import s_curve, why, why_not
+from optlearn.explain.document import report
+from optlearn.explain.plates import plate
+from optlearn.explain.sampled import curves
+from optlearn.explain.splits import traffic
+from optlearn.explain.standing import effects, estimates, pareto
+from optlearn.explain.supposing import suppose, what_if
+from optlearn.explain.surfaces import factor_map, phase_map
+from optlearn.explain.timeline import progress
+
+__all__ = [
+    "curves",
+    "effects",
+    "estimates",
+    "factor_map",
+    "pareto",
+    "phase_map",
+    "plate",
+    "progress",
+    "report",
+    "s_curve",
+    "suppose",
+    "traffic",
+    "what_if",
+    "why",
+    "why_not",
+]

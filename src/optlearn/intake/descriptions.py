@@ -20,6 +20,10 @@ def skipped_cells(table: Table) -> list[str]:
     return lines
 
 
+def warnings_of(table: Table) -> list[str]:
+    return [*skipped_cells(table), *table.warnings]
+
+
 def unused_parts(table: Table) -> Iterable[tuple[str, str]]:
     """The columns that were ignored and the rows that were skipped."""
     if table.ignored:

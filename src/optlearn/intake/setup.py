@@ -1,5 +1,6 @@
 """A new study from a sheet or from typed factors. `optlearn create`, the report and the page all start here."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +18,8 @@ from optlearn.intake.levels import clauses, cost_given, factor_named, levels_giv
 from optlearn.intake.outcomes import Aim, SeveralOutcomes, several_in
 from optlearn.spaces import Factor, Range
 from optlearn.study import Plate, Study, models
-from optlearn.study.typed import number_in
+from optlearn.study.sheets import Row
+from optlearn.study.typed import fate_in, number_in
 from optlearn.tables import Hints, Table, read_book, understand
 from optlearn.tables.layout import with_outcome
 from optlearn.tables.names import find_column, fold
@@ -72,10 +74,17 @@ class Setup:
     match_case: bool = False
     seed: int = 0
 
-    def build(self, tell: Callable[[str], object]) -> tuple[Study, Table | None]:
-        """The study, in memory and with the sheet's results; and the sheet as it was read. Remarks go to `tell`."""
+    def build(self, tell: Callable[[str], object], needs_outcome: bool = False) -> tuple[Study, Table | None]:
+        """The study, in memory and with the sheet's results; and the sheet as it was read. Remarks go to `tell`.
+
+        Unless it `needs_outcome`, a sheet may list only candidates.
+        """
         modelling.check_combination(vars(self) | {"sketches": self.sketches is not None})
         maximize, minimize = self.maximize or [], self.minimize or []
+        if not self.path and (joined := [name for name in maximize + minimize if "," in name]):
+            raise InputError(
+                f"For several outcomes, give --maximize or --minimize once for each, not {joined[0]!r}."
+            )
         several = several_in(
             maximize, minimize, self.target, self.weight, self.require, self.confidence, self.path, self.sheet
         )
@@ -85,7 +94,7 @@ class Setup:
             aim = Aim(self.classify, "classify")
         else:
             aim = Aim.from_options(next(iter(maximize), None), next(iter(minimize), None), self.target)
-        table = self._table(aim.column, several)
+        table = self._table(aim.column, several, needs_outcome)
         outcome = table.outcome if table else aim.column
         candidates = _candidates(table, self.levels, self.ranges, self.categorical or [])
         goal = several.arguments if several else aim.study_arguments(outcome)
@@ -110,14 +119,13 @@ class Setup:
             tolerance=self.tolerance,
             plate=self._plate(known),
         )
-        if several and self.path and table:
-            if several.columns or len(table.results):
-                study.import_file(self.path, sheet=self.sheet, decimal=self.decimal)
-        elif table and len(table.results):
-            study.record_many(table.recordable(), source=table.book.path.name)
+        if several and table and (several.columns or len(table.results)):
+            study.record_rows(study.rows_in(table.book, self.sheet, self.decimal), table.book.path.name)
+        elif table:
+            table = _record(study, table)
         return study, table
 
-    def _table(self, outcome: str, several: SeveralOutcomes | None) -> Table | None:
+    def _table(self, outcome: str, several: SeveralOutcomes | None, needs_outcome: bool) -> Table | None:
         if self.path is None:
             if self.stderr or self.guess or self.spread or self.related or self.factors or self.ignore:
                 raise InputError(
@@ -137,7 +145,8 @@ class Setup:
             classes=bool(self.classify),
             beside=columns_beside(stderr=self.stderr, guess=self.guess, spread=self.spread, cost=cost),
         )
-        book = with_outcome(read_book(self.path), outcome, self.sheet)
+        book = read_book(self.path)
+        book = book if needs_outcome else with_outcome(book, outcome, self.sheet)
         return modelling.noting_maps(understand(book, outcome, hints), self.maps)
 
     def _choices(self, table: Table | None, outcome: str, factors: tuple[Factor, ...]) -> dict[str, Any]:
@@ -167,6 +176,29 @@ class Setup:
             control=settings_given([self.control], factors) if self.control else None,
             empty=self.empty.replace(",", " ").split(),
         )
+
+
+def _record(study: Study, table: Table) -> Table:
+    """Take in the table's results, and its runs that were lost or infeasible, which are then no longer skipped."""
+    sheet, column, place = (
+        table.layout.sheet,
+        table.layout.outcomes[0],
+        {row: i for i, row in enumerate(table.rows.tolist())},
+    )
+    fates = {
+        one.row: fate
+        for one in table.skipped
+        if one.row in place and (fate := fate_in(sheet.texts(one.row - 1)[column])) in ("lost", "infeasible")
+    }
+    settings = table.candidates.iloc[[place[row] for row in fates]].to_dict("records")
+    rows = [
+        Row(f"Row {row}", None, own, fate=fate)
+        for (row, fate), own in zip(fates.items(), settings, strict=True)
+    ]  # type: ignore[arg-type]
+    if len(table.results):
+        study.record_many(table.recordable(), source=table.book.path.name)
+    study.record_rows(rows, table.book.path.name)
+    return dataclasses.replace(table, skipped=[one for one in table.skipped if one.row not in fates])
 
 
 def _candidates(

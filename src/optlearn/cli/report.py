@@ -1,0 +1,82 @@
+"""`optlearn report`: one HTML file that says where a study stands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from optlearn.cli import sheet_options as options
+from optlearn.cli import study_options as stored
+from optlearn.cli.terminal import say, tell, telling_warnings
+from optlearn.errors import MAX_BATCH, InputError
+from optlearn.files import names_a_database
+from optlearn.intake.levels import named_levels
+
+
+def report(
+    source: Annotated[
+        str, typer.Argument(metavar="TABLE|STUDY", help="A sheet, or a stored study or conversion test.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE.html", readable=False, help="Where to write it.")] = Path(
+        "report.html"
+    ),
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="Default: the file's name.")] = None,
+    batch: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=MAX_BATCH, help="How many next runs. Default: the pending ones."
+        ),
+    ] = None,
+    maximize: options.Maximize = None,
+    minimize: options.Minimize = None,
+    target: options.Target = None,
+    factors: options.Factors = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    levels: options.Levels = None,
+    cross: options.Cross = False,
+    sheet: options.SheetName = None,
+    decimal: options.DecimalOption = None,
+    match_case: options.MatchCase = False,
+    noise: options.Noise = None,
+    budget: options.Budget = None,
+    stderr: options.Stderr = None,
+    guess: options.Guess = None,
+    spread: options.Spread = None,
+    related: options.Related = None,
+    cost: Annotated[float | None, typer.Option(metavar="AMOUNT", help="The cost of a run.")] = None,
+    worth: stored.Worth = None,
+    tolerance: stored.Tolerance = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Write one self-contained page: the best so far, how sure, whether to go on, and what is next and why.
+
+    It changes nothing in a study. The options from --maximize on are for a sheet.
+    """
+    reading = {
+        name: given for name, given in locals().items() if name not in ("source", "out", "title", "batch")
+    }
+    from optlearn.explain import document
+    from optlearn.intake.descriptions import warnings_of
+    from optlearn.intake.setup import Setup
+    from optlearn.intake.stored import open_stored, short_name
+
+    document.check_destination(out)
+    with telling_warnings():
+        if names_a_database(source):
+            for name in (name for name, given in reading.items() if given):
+                raise InputError(
+                    f"--{name.replace('_', '-')} is for a sheet. A study keeps what it was created with."
+                )
+            document.report(open_stored(source), out, title=title or short_name(source), batch=batch)
+        else:
+            reading |= {
+                name: [str(reading[name])] for name in ("maximize", "minimize", "cost") if reading[name]
+            }
+            reading |= {"levels": named_levels(levels), "decimal": decimal and decimal.mark}
+            study, table = Setup(Path(source), **reading).build(tell, needs_outcome=True)
+            notes = warnings_of(table) if table else []
+            for note in notes:
+                tell(f"Warning: {note}")
+            document.report(study, out, title=title or Path(source).stem, batch=batch, notes=notes)
+    say(f"Wrote {out}.")

@@ -1,0 +1,98 @@
+"""A report: one HTML file that needs nothing else, for someone who was not there."""
+
+import contextlib
+import datetime
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from optlearn.errors import InputError
+from optlearn.explain.gallery import PICTURES, for_a_page, suited_to
+from optlearn.explain.markup import STATIC, environment, plotly_script
+from optlearn.explain.splits import traffic
+from optlearn.explain.summary import Summary, check_sentences
+from optlearn.files import replacing
+from optlearn.intake.descriptions import describe_factor
+from optlearn.study import Run, Study
+from optlearn.traffic import TrafficTest
+from optlearn.traffic.wording import estimate_columns, verdict
+
+_USUAL_BATCH = 4
+
+
+def report(
+    subject: Study | TrafficTest,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    title: str | None = None,
+    batch: int | None = None,
+    notes: Sequence[str] = (),
+) -> str:
+    """The report of a study or a conversion test, written to `path` if that is given.
+
+    The next runs are the pending ones; or, with none or with a `batch` size, what would be suggested.
+    `notes` are printed at the end.
+    """
+    if path is not None:
+        check_destination(Path(path))
+    templates, script = environment(), plotly_script()
+    if isinstance(subject, TrafficTest):
+        name, parts = "traffic_report.html", traffic_parts(subject) | {"pictures": _drawn(traffic, subject)}
+    elif isinstance(subject, Study):
+        name, parts = "study_report.html", _study_parts(subject, batch)
+    else:
+        raise InputError(f"A report is of a Study or a TrafficTest, not of a {type(subject).__name__}.")
+    text = templates.get_template(name).render(
+        **parts,
+        title=title or "Report",
+        notes=notes,
+        date=datetime.date.today().isoformat(),
+        style=(STATIC / "style.css").read_text(encoding="utf-8"),
+        scripts=[script, (STATIC / "pictures.js").read_text(encoding="utf-8")],
+    )
+    if path is not None:
+        with replacing(Path(path)) as draft:
+            draft.write_text(text, encoding="utf-8", errors="replace")
+    return text
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"Cannot write {path}: a report is an .html file.")
+
+
+def traffic_parts(test: TrafficTest) -> dict[str, Any]:
+    status = test.status()
+    rows = list(zip(*estimate_columns(status, test.rules), strict=True))
+    return {"status": status, "verdict": verdict(status), "rows": rows}
+
+
+def _study_parts(study: Study, batch: int | None) -> dict[str, Any]:
+    with study.analysed() as analysis:
+        runs: Sequence[Run] = [] if batch else study.pending
+        if not (pending := bool(runs)):
+            if batch is None and not study.definition.plate:
+                batch = analysis.ledger.last_batch if analysis.ledger.suggested else _USUAL_BATCH
+        summary = Summary.of(study, batch)
+        if not pending and summary.status.advice != "stop":
+            with contextlib.suppress(InputError):  # the advice says why nothing can be run
+                runs = study.suggest(batch, preview=True)
+        return {
+            "summary": summary,
+            "goal": study.definition.goal.described(),
+            "factors": [describe_factor(factor) for factor in study.factors],
+            "runs": runs,
+            "pending": pending,
+            "reasons": _drawn(PICTURES["why"], study, runs[0]) if runs else [],
+            "pictures": [one for name in suited_to(study) for one in _drawn(PICTURES[name], study)],
+            "checks": check_sentences(study),
+        }
+
+
+def _drawn(draw: Any, *arguments: Any) -> list[dict[str, Any]]:
+    """The picture, or none if there is nothing to show."""
+    try:
+        return [for_a_page(draw(*arguments))]
+    except InputError:
+        return []

@@ -1,0 +1,170 @@
+"""How the final choice would stand after each result that one experiment could give, read off its preview."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from optlearn.beliefs import Sampled
+from optlearn.beliefs.maps import MapBelief
+from optlearn.beliefs.previews import Lines, Mixture, Outcomes
+from optlearn.beliefs.tradeoff import Tradeoff
+from optlearn.explain.labels import labels_for
+from optlearn.explain.view import View
+from optlearn.numerics.arrays import Floats, Ints
+from optlearn.plots import shortened
+from optlearn.study import reasons
+from optlearn.study.advice import Shortlist
+
+_POINTS, _TAIL, _MOST_NAMED = 201, 5e-4, 5
+_SURPRISES = np.linspace(-3.3, 3.3, _POINTS)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """In the user's sign and units. `likelihood` is each result's chance if `discrete`, or else its density.
+
+    `options` gives some of the choices' values after each result, and `best` that of the best choice.
+    """
+
+    results: Floats | list[str]
+    likelihood: Floats
+    discrete: bool
+    options: list[tuple[str, Floats]]
+    best: Floats
+    of_result: str
+    of_value: str
+    turn: reasons.Turn | None = None
+    sentence: str = ""
+
+
+def outlook(view: View, short: Shortlist, x: int) -> Outlook:
+    among, place = short.among, int(np.searchsorted(short.which, x))
+    among.require(["preview"], "This picture")
+    if isinstance(among, MapBelief):
+        return _of_a_map(view, among, place)
+    if isinstance(among, Tradeoff):
+        return _of_a_tradeoff(view, short, among, place)
+    if isinstance(among, Sampled) and among.aim == "truth":
+        return _of_the_curves(view, among, place)
+    return _of_one_choice(view, short, place)
+
+
+def _of_one_choice(view: View, short: Shortlist, place: int) -> Outlook:
+    preview, sign = short.among.preview(place), view.goal.sign
+    assert isinstance(preview, Lines | Outcomes | Mixture)
+    leader = int(
+        np.argmax(short.among.mean) if view.arriving else np.searchsorted(short.which, view.advisor.leader)
+    )
+    verdicts = sorted(preview.verdicts(), key=lambda verdict: -verdict.chance)
+    own = [place] * bool(view.advisor.menu.choosable[short.which[place]])
+    named = list(dict.fromkeys([leader, *own, *(one.choice for one in verdicts if one.chance > 2 * _TAIL)]))
+    choices = np.array(list(dict.fromkeys([*named, *(one.choice for one in verdicts)])))
+    results, likelihood, values = _after(preview, choices)
+    turn, shift = reasons.turning_point(preview, place, leader, sign), sign * float(short.lowered[place])
+    turn = turn and turn._replace(low=turn.low + shift, high=turn.high + shift)
+    settings = [view.candidates.settings(short.which[one]) for one in (place, *named[:_MOST_NAMED])]
+    roles = {place: "This one: ", leader: "Best now: "}
+    labels = [
+        roles.get(one, "") + label for one, label in zip(named, labels_for(settings, 30)[1:], strict=False)
+    ]
+    aimed = view.goal.target is not None
+
+    def shown(worth: Floats) -> Floats:
+        return np.sqrt(np.maximum(-worth, 0)) if aimed else sign * worth
+
+    def name(other: int) -> str:
+        return reasons.contrast(view.candidates.settings(short.which[other]), settings[0])
+
+    write = reasons.rounder(view.advisor.estimate(int(short.which[place]))[1])
+    return Outlook(
+        sign * results + shift,
+        likelihood,
+        isinstance(preview, Outcomes) and preview.discrete,
+        list(zip(labels, shown(values.T), strict=False)),
+        shown(values.max(axis=1)),
+        view.goal.outcome,
+        "Expected miss of the target" if aimed else f"Estimated {view.goal.outcome}",
+        turn,
+        f"{reasons.describe_turn(turn, place, name, write)}.",
+    )
+
+
+def _after(preview: Lines | Outcomes | Mixture, choices: Ints) -> tuple[Floats, Floats, Floats]:
+    """All but the rarest results, how likely each is, and the means of `choices` after each."""
+    if isinstance(preview, Lines):
+        means = preview.intercepts[choices] + np.outer(_SURPRISES, preview.slopes[choices])
+        return preview.result_mean + preview.result_sd * _SURPRISES, np.exp(-0.5 * _SURPRISES**2), means
+    if isinstance(preview, Mixture):
+        results, density, chances = _weighed(preview)
+        return results, density, chances @ preview.values[:, choices]
+    first, last = np.searchsorted(preview.results, [preview.result_at(q) for q in (_TAIL, 1 - _TAIL)])
+    kept = np.arange(len(preview.results))
+    kept = kept if len(kept) < 4 else kept[first : last + 1 : max((last - first) // _POINTS, 1)]
+    widths = 1.0 if preview.discrete else np.maximum(np.gradient(preview.results)[kept], 1e-300)
+    listed = list(range(preview.means.shape[1])) if preview.choices is None else preview.choices.tolist()
+    # A choice that the preview leaves out cannot win, and is not drawn.
+    means = np.column_stack([preview.means[kept], np.full(len(kept), -np.inf)])
+    columns = [listed.index(one) if one in listed else -1 for one in choices.tolist()]
+    return preview.results[kept], preview.probabilities[kept] / widths, means[:, columns]
+
+
+def _weighed(preview: Mixture) -> tuple[Floats, Floats, Floats]:
+    """Results, their density, and the chance of each curve after each."""
+    low, high = preview.result_at(_TAIL), preview.result_at(1 - _TAIL)
+    results, sd = np.linspace(low, high, _POINTS), max(preview.noise_sd, (high - low) / _POINTS, 1e-150)
+    with np.errstate(divide="ignore"):
+        logs = np.log(preview.probabilities) - 0.5 * ((results[:, None] - preview.centres) / sd) ** 2
+    totals = np.logaddexp.reduce(logs, axis=1)
+    return results, np.exp(totals), np.exp(logs - totals[:, None])
+
+
+def _of_the_curves(view: View, among: Sampled, place: int) -> Outlook:
+    centres = among.curves[:, place]
+    results, density, chances = _weighed(
+        Mixture(among.probabilities, centres, among.noise_sd(place), centres)
+    )
+    likeliest = np.argsort(-among.probabilities, kind="stable")[:_MOST_NAMED].tolist()
+    options = [(shortened(among.name(k), 30), chances[:, k]) for k in likeliest]
+    titles = view.goal.outcome, "Chance of the curve"
+    return Outlook(view.goal.sign * results, density, False, options, chances.max(axis=1), *titles)
+
+
+def _of_a_map(view: View, among: MapBelief, place: int) -> Outlook:
+    options = among.preview(place).options
+    assert isinstance(options, Outcomes)
+    right = options.means.reshape(among.classes, len(among), -1).max(axis=2) @ among.weights
+    possible = np.flatnonzero(options.probabilities > _TAIL)
+    names = [shortened(view.advisor.belief.names[one], 22) for one in possible]  # type: ignore[attr-defined]
+    titles = view.goal.outcome, "Share of the map that is right"
+    return Outlook(names, options.probabilities[possible], True, [], right[possible], *titles)
+
+
+def _of_a_tradeoff(view: View, short: Shortlist, among: Tradeoff, place: int) -> Outlook:
+    """Along the outcome whose result matters most, while the others turn out as expected."""
+    previews = [outcome.preview(place) for outcome in among.outcomes]
+    slopes, means, surprises = np.array([one.slopes for one in previews]), among.means, _SURPRISES[::2]
+    variances = among.sds**2 - slopes**2
+    futures = [
+        np.array([among.values(means + z * slopes * alone[:, None], variances) for z in surprises])
+        for alone in np.eye(len(previews))
+    ]
+    worths = [future.max(axis=2).sum(axis=1) for future in futures]
+    index, density = int(np.argmax(np.ptp(worths, axis=1))), np.exp(-0.5 * surprises**2)
+    results, options = previews[index].result_mean + previews[index].result_sd * surprises, []
+    if single := futures[index].shape[1] == 1:
+        values = futures[index][:, 0]
+        winners = list(dict.fromkeys([place, *values.argmax(axis=1).tolist()]))[:_MOST_NAMED]
+        labels = labels_for([view.candidates.settings(short.which[one]) for one in winners], 30)
+        options = list(zip([f"This one: {labels[0]}", *labels[1:]], values.T[winners], strict=True))
+    title = "Worth as the final choice" if single else "Worth of the Pareto set"
+    sentence = "The other outcomes are taken to turn out as expected." * (len(previews) > 1)
+    return Outlook(
+        results, density, False, options, worths[index], view.goal.outcomes[index], title, None, sentence
+    )
+
+
+def gain_of(view: View, short: Shortlist, x: int) -> float:
+    """What one result of `x` is expected to gain, were it the only run."""
+    gain = math.exp(short.among.preview(int(np.searchsorted(short.which, x))).log_gain())
+    return float(view.in_units(short, np.array([gain]))[0])

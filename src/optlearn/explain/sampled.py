@@ -1,0 +1,83 @@
+"""Curves that might be the truth, each as dark as it is likely."""
+
+import numpy as np
+
+from optlearn.beliefs import Sampled
+from optlearn.beliefs.process import GaussianProcess
+from optlearn.beliefs.subset import subset
+from optlearn.errors import InputError
+from optlearn.explain.marks import RESULT, result_dots
+from optlearn.explain.view import points_of, thinned, viewing
+from optlearn.plots import BLUE, INK, Figure, line_styles, new_figure, shortened, tinted, titled
+from optlearn.spaces.selection import matching
+from optlearn.study import Study
+from optlearn.study.reasons import percent, written_settings
+from optlearn.study.stopping import possible_truths
+
+_MOST_CURVES, _MOST_NAMED, _DRAWS, _MOST_POINTS = 60, 6, 24, 200
+
+
+def curves(study: Study, along: str | None = None) -> Figure:
+    """Possible truths along a numeric factor, with the others held at the best.
+
+    A prior of curves shows its likeliest, weighted by their chances. Any other belief shows equally likely draws.
+    """
+    with viewing(study) as view:
+        outcome, numeric = view.outcome(None), [one for one in view.varied if one.kind == "numeric"]
+        factor = (
+            view.candidates.factor(along)
+            if along
+            else max(numeric, key=lambda f: len(f.levels), default=None)
+        )
+        if factor is None or factor not in numeric or not view.goal.single:
+            raise InputError("Curves need one outcome, and a numeric factor that varies.")
+        held = view.candidates.settings(view.advisor.leader)
+        del held[factor.name]
+        view = view.including([held | {factor.name: level} for level in points_of(factor, 60)])
+        line = np.flatnonzero(matching({name: [level] for name, level in held.items()}, view.candidates))
+        numbers = view.candidates.numbers(factor.name)
+        which = thinned(line[np.argsort(numbers[line])], _MOST_POINTS)
+        x, belief, sign, figure = numbers[which], view.advisor.belief, view.goal.sign, new_figure()
+        if isinstance(belief, Sampled):
+            chances, styles = belief.probabilities, line_styles()
+            for rank, k in enumerate(np.argsort(-chances, kind="stable")[:_MOST_CURVES].tolist()):
+                weight, named = chances[k] / chances.max(), rank < _MOST_NAMED
+                colour = tinted(
+                    next(styles)["color"] if named else BLUE, (0.25 if named else 0.06) + 0.75 * weight
+                )
+                figure.add_scatter(
+                    x=x,
+                    y=sign * belief.curves[k, which],
+                    mode="lines",
+                    line={"color": colour, "width": 1 + 4 * weight * named},
+                    name=f"{shortened(belief.name(k), 28)}: {percent(chances[k])}",
+                    showlegend=named,
+                )
+            caption = "The bolder a curve, the likelier it is to be the truth, given the results."
+        else:
+            order = np.argsort(which)
+            among = (
+                belief.among(which[order])
+                if isinstance(belief, GaussianProcess)
+                else subset(belief, which[order])
+            )
+            if (truths := possible_truths(among, np.random.default_rng(0))) is None:
+                raise InputError("This study's belief cannot draw possible truths.")
+            for rank, truth in enumerate(truths[:_DRAWS, np.argsort(order)]):
+                faint = {
+                    "mode": "lines",
+                    "line": {"color": tinted(BLUE, 0.25), "width": 1},
+                    "hoverinfo": "skip",
+                }
+                figure.add_scatter(x=x, y=sign * truth, name="A possible truth", showlegend=not rank, **faint)
+            caption = "Each line fits the results, and all are equally likely. Where they part, there is more to learn."
+        dashed = {"color": INK, "dash": "dash", "width": 2}
+        figure.add_scatter(x=x, y=view.means(outcome)[which], mode="lines", line=dashed, name="Estimate")
+        own = thinned(np.flatnonzero([held.items() <= result.settings.items() for result in view.results]))
+        measured = [view.results[index].settings[factor.name] for index in own.tolist()]
+        solid = result_dots(view, own) | {"marker": RESULT | {"color": INK, "size": 8}}
+        figure.add_scatter(x=measured, y=view.readings(outcome)[own], **solid)
+        figure.update_xaxes(title=shortened(factor.name, 40), type="log" if factor.log_scale else "linear")
+        figure.update_yaxes(title=shortened(outcome, 36))
+        caption += f" At {written_settings(held)}." * (len(view.varied) > 1)
+        return titled(figure, "Possible curves", caption, 420)

@@ -1,0 +1,54 @@
+"""A conversion test over time."""
+
+from optlearn.errors import InputError
+from optlearn.plots import Figure, add_band, line_styles, new_figure, shortened, titled
+from optlearn.traffic import TrafficTest
+
+_MOST_VARIANTS = 14
+
+
+def traffic(test: TrafficTest) -> Figure:
+    """Day by day: each variant's estimated rate, its chance of being best, and its share of the traffic."""
+    if not isinstance(test, TrafficTest):
+        raise InputError(f"This picture is of a TrafficTest, not of a {type(test).__name__}.")
+    if (daily := test.daily()).empty:
+        raise InputError("There is nothing to picture yet: import some counts first.")
+    estimates, by_revenue = test.progress(), test.rules.outcome == "revenue"
+    titles = [
+        "Revenue per visitor" if by_revenue else "Conversion rate",
+        "Chance of being best",
+        "Share of traffic",
+    ]
+    figure = new_figure(3, 1, shared_xaxes=True, vertical_spacing=0.07, row_heights=[0.46, 0.27, 0.27])
+    busiest = daily.groupby("variant", sort=False).visitors.sum().nlargest(_MOST_VARIANTS).index
+    for name, line in zip([one for one in test.variants if one in busiest], line_styles(), strict=False):
+        known, counted = (
+            estimates[estimates.variant == name].dropna(subset="rate"),
+            daily[daily.variant == name],
+        )
+        days, group = known.date.tolist(), {"legendgroup": shortened(name, 200)}
+        add_band(figure, days, known.rate_low.tolist(), known.rate_high.tolist(), line["color"], **group)
+        for row, (rows, column) in enumerate(
+            [(known, "rate"), (known, "chance_best"), (counted, "share")], 1
+        ):
+            figure.add_scatter(
+                x=rows.date.tolist(),
+                y=rows[column].tolist(),
+                mode="lines+markers" if len(rows) < 32 else "lines",
+                line=line | {"shape": "hvh" if column == "share" else "linear"},
+                name=shortened(name, 30),
+                showlegend=row == 3,
+                **group,
+                row=row,
+                col=1,
+            )
+    for row, title in enumerate(titles, start=1):
+        form = (
+            {"tickformat": ".0%", "rangemode": "tozero"}
+            if row > 1
+            else {"tickformat": ".3~g" if by_revenue else ".3~p"}
+        )
+        figure.update_yaxes(title=title, **form, row=row)
+    caption = "Each estimate uses the days up to then, and its band holds 90%."
+    caption += f" These are the {_MOST_VARIANTS} busiest variants." * (len(test.variants) > _MOST_VARIANTS)
+    return titled(figure.update_layout(hovermode="x unified"), "The test so far", caption, 640)

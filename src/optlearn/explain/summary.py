@@ -1,0 +1,76 @@
+"""A study in a few figures and sentences, as both the report and the front page give it."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from optlearn.errors import InputError
+from optlearn.explain.marks import plus_minus
+from optlearn.study import Status, Study
+from optlearn.study.reasons import briefly, percent, rounder
+
+_HEADLINES = {
+    "continue": "Continue",
+    "stop": "Stop",
+    "wait": "Wait for results",
+    "undecided": "Your call: stop or continue",
+}
+
+
+class Fact(NamedTuple):
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Summary:
+    status: Status
+    estimates: list[Fact]
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, study: Study, batch: int | None = None) -> Self:
+        status, runs, estimates = study.status(batch), study.result_runs, []
+        if (best := status.best) and best.outcomes:
+            estimates = [Fact(f"Estimated {name}", plus_minus(*pair)) for name, pair in best.outcomes.items()]
+        elif best:
+            mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
+            interval = f"90% interval {low} to {high}" * math.isfinite(best.sd)
+            estimates = [Fact(f"Estimated {study.definition.goal.outcome}", mean, interval)]
+        return cls(status, estimates, [f"Run {runs[one.index]}: {one.message}" for one in study.outliers()])
+
+    @property
+    def headline(self) -> str:
+        return _HEADLINES[self.status.advice]
+
+    @property
+    def reason(self) -> str:
+        """Without a first word that only repeats the headline."""
+        reason = self.status.reason.removeprefix(f"{self.headline}: ")
+        return reason[0].upper() + reason[1:]
+
+    @property
+    def facts(self) -> list[Fact]:
+        """How sure the best is."""
+        status, facts = self.status, list(self.estimates)
+        if status.best and status.best.chance is not None:
+            facts.append(Fact("Meets the requirements", percent(status.best.chance), "chance"))
+        if status.chance_best is not None:
+            near = f"{percent(status.chance_near or 0)} that it is within {status.tolerance or 0:g}"
+            facts.append(
+                Fact("Chance it is the best", percent(status.chance_best), near * bool(status.tolerance))
+            )
+        if status.expected_loss is not None:
+            facts.append(
+                Fact("Loss if you stop now", briefly(status.expected_loss), "expected, from the true best")
+            )
+        return facts
+
+
+def check_sentences(study: Study) -> list[str]:
+    """The model checks, or why there are none."""
+    try:
+        return study.check().sentences([f"Run {run}" for run in study.result_runs])
+    except InputError as problem:
+        return [str(problem)]

@@ -1,0 +1,90 @@
+"""The campaign over time: the best estimate, and what stopping would have lost."""
+
+import collections
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+
+from optlearn.beliefs.maps import MapBelief
+from optlearn.errors import InputError
+from optlearn.explain.labels import hover
+from optlearn.explain.marks import dots, plus_minus, result_dots
+from optlearn.explain.view import View, thinned, viewing
+from optlearn.plots import BLUE, VERMILION, Figure, add_band, new_figure, shortened, titled
+from optlearn.study import Study
+from optlearn.study.analysis import Analysis
+from optlearn.study.ledger import condition_of
+from optlearn.study.planning import generator_for
+
+_FEWEST_RESULTS = 3
+
+
+def progress(study: Study) -> Figure:
+    """The results in order, with the best estimate and the expected loss as they would have been along the way.
+
+    Each point is a fresh fit to the first results, as now corrected, so a long study gets fewer points.
+    """
+    with viewing(study) as view:
+        if len(view.results) < _FEWEST_RESULTS:
+            raise InputError(f"Progress shows from {_FEWEST_RESULTS} results on.")
+        counts, centres, texts, ends, losses = [], [], [], [], []
+        for count, then in _stages(view):
+            counts.append(count)
+            if isinstance(belief := then.advisor.belief, MapBelief):
+                losses.append(1 - belief.accuracy)
+            elif then.arriving:
+                losses.append(
+                    then.advisor.status([], generator_for(then.analysis.ledger)).expected_loss or 0.0
+                )
+            else:
+                shortfalls = then.advisor.shortfalls(generator_for(then.analysis.ledger))
+                losses.append(np.nan if shortfalls is None else float(shortfalls.mean()))
+                leader, outcome = np.array([then.advisor.leader]), view.goal.outcome
+                centres.append(float(then.means(outcome)[leader[0]]))
+                ends.append(np.ravel(then.intervals(outcome, leader)).tolist())
+                estimate = plus_minus(centres[-1], float(then.sds(outcome, leader)[0]))
+                texts.append(
+                    hover(then.candidates.settings(leader[0]), f"After {count:,} results: {estimate}")
+                )
+        rows = 1 + view.goal.numeric
+        figure = new_figure(
+            rows, 1, shared_xaxes=True, vertical_spacing=0.06, row_heights=[0.62, 0.38][:rows]
+        )
+        if view.goal.numeric:
+            own = thinned(np.arange(len(view.results)))
+            figure.add_scatter(x=own + 1, y=view.readings(view.goal.outcome)[own], **result_dots(view, own))
+            figure.update_yaxes(title=shortened(view.goal.outcome, 30), row=1)
+        joined = {"mode": "lines+markers"}
+        if centres:
+            add_band(figure, counts, *np.transpose(ends).tolist(), colour=BLUE)
+            trace = dots("Best estimate, with 90% interval", {"color": BLUE}, texts) | joined
+            figure.add_scatter(x=counts, y=centres, **trace)
+        name = "Expected loss" if view.goal.numeric else "Share of the map that is wrong"
+        texts = [f"After {count:,} results: {loss:.2g}" for count, loss in zip(counts, losses, strict=True)]
+        trace = dots(name, {"color": VERMILION, "symbol": "square"}, texts) | joined
+        figure.add_scatter(x=counts, y=losses, **trace, row=rows, col=1)
+        figure.update_yaxes(title=name, rangemode="tozero", row=rows).update_xaxes(title="Results", row=rows)
+        caption = (
+            "The expected loss is how far the choice falls short of the true best, as judged at the time. "
+            "It can rise when a result shows that there is more to find."
+            if view.goal.numeric
+            else "As the model judged it at the time. It can rise when a new class turns up."
+        )
+        return titled(figure, "Progress", caption, 200 + 130 * rows)
+
+
+def _stages(view: View) -> Iterator[tuple[int, View]]:
+    ledger = view.analysis.ledger
+    work = len(ledger.measurements) * len(view.goal.outcomes)
+    points, total = 10 if work <= 200 else 5 if work <= 1000 else 3, len(ledger.results)
+    first = max(_FEWEST_RESULTS, total // points) if total > _FEWEST_RESULTS else total
+    for count in np.unique(np.linspace(first, total, points).round().astype(int)).tolist()[:-1]:
+        earlier = copy.copy(ledger)
+        earlier.results, earlier.pending = ledger.results[:count], {}
+        earlier.measurements = collections.Counter(condition_of(one.settings) for one in earlier.results)
+        earlier.asked_at, earlier.together_at = -1, count
+        analysis = Analysis(earlier)
+        if not (advisor := analysis.advisor()).blank:
+            yield count, View(analysis, advisor)
+    yield total, view

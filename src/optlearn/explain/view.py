@@ -1,0 +1,166 @@
+"""What the pictures read of a study: its candidates, estimates and results, in the user's own sign."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from optlearn.beliefs import Belief
+from optlearn.beliefs.process import GaussianProcess
+from optlearn.beliefs.tradeoff import Tradeoff
+from optlearn.errors import InputError, did_you_mean
+from optlearn.numerics.arrays import Floats, Ints
+from optlearn.spaces import Candidates, Factor, Settings
+from optlearn.spaces.selection import matching
+from optlearn.study import Study
+from optlearn.study.advice import Advisor, Shortlist
+from optlearn.study.analysis import Analysis
+from optlearn.study.goal import Goal
+from optlearn.study.models import Contexts
+from optlearn.study.records import Result
+
+Z90 = NormalDist().inv_cdf(0.95)
+MOST_DOTS = 1500
+_POINTS_OF_A_RANGE = 21
+
+
+@dataclass(frozen=True)
+class View:
+    analysis: Analysis
+    advisor: Advisor
+
+    @property
+    def candidates(self) -> Candidates:
+        return self.advisor.candidates
+
+    @property
+    def goal(self) -> Goal:
+        return self.advisor.goal
+
+    @property
+    def ranged(self) -> bool:
+        return self.analysis.ledger.stock.domain is not None
+
+    @functools.cached_property
+    def results(self) -> list[Result]:
+        """Less any that are too absurd for the belief, which would flatten every picture."""
+        return self.analysis.observed().usable
+
+    @functools.cached_property
+    def arriving(self) -> list[str]:
+        """The factors that are a context, and not chosen."""
+        recipe = self.analysis.ledger.definition.belief
+        return recipe.names(self.candidates) if isinstance(recipe, Contexts) else []
+
+    @functools.cached_property
+    def worth(self) -> Floats:
+        """What ranks the candidates: the recommended one is highest, and those that cannot be chosen lowest."""
+        worth = np.where(self.advisor.menu.choosable, self.advisor.valued.mean, -np.inf)
+        worth[self.advisor.leader] = np.inf
+        return worth
+
+    def including(self, settings: Sequence[Settings]) -> "View":
+        """Among ranges, the view whose candidates have these too."""
+        return View(self.analysis, self.analysis.advisor(also=settings)) if self.ranged else self
+
+    def outcome(self, name: str | None) -> str:
+        if not self.goal.numeric:
+            raise InputError("This picture is for results that are numbers. Classes have a phase map.")
+        if name is not None and name not in self.goal.outcomes:
+            raise InputError(f"{name!r} is not an outcome. {did_you_mean(name, self.goal.outcomes)}")
+        return name or self.goal.outcome
+
+    def means(self, outcome: str) -> Floats:
+        return self.goal.sign * np.asarray(self._belief(outcome).mean)
+
+    def sds(self, outcome: str, which: Ints) -> Floats:
+        if isinstance(belief := self._belief(outcome), GaussianProcess):
+            return belief.sd_of(which)
+        return np.asarray(belief.sd)[which] if belief.can("sd") else np.full(len(which), np.nan)
+
+    def intervals(self, outcome: str, which: Ints) -> tuple[Floats, Floats]:
+        """The ends of 90% intervals."""
+        if self._belief(outcome).can("gaussian"):
+            means, margins = self.means(outcome)[which], Z90 * self.sds(outcome, which)
+            return means - margins, means + margins
+        low, high = np.array([self.advisor.interval(x) for x in which.tolist()]).T
+        return low, high
+
+    def readings(self, outcome: str) -> Floats:
+        """Each result's number. A bound counts as its limit, and an outcome that was not measured as NaN."""
+        values = [
+            r.value.get(outcome, np.nan) if isinstance(r.value, dict) else r.value for r in self.results
+        ]
+        return np.array([float(one.lstrip("<>")) if isinstance(one, str) else one for one in values])
+
+    @functools.cached_property
+    def measured(self) -> Ints:
+        """Each result's candidate, or -1."""
+        found = [self.candidates.find(r.settings) if self.ranged else r.candidate for r in self.results]
+        return np.array(found, dtype=np.int64)
+
+    @property
+    def varied(self) -> list[Factor]:
+        return [factor for factor in self.candidates.factors if len(factor.levels) > 1]
+
+    def codes(self, factor: Factor) -> Ints:
+        """Each candidate's level of a factor."""
+        return np.asarray(self.candidates.codes[self.analysis.ledger.stock.names.index(factor.name)])
+
+    def locate(self, settings: Settings) -> int:
+        if (x := self.candidates.find(settings)) < 0:
+            raise InputError("No candidate has those settings, or the study's limits rule them out.")
+        return x
+
+    def rivals(self, keep: Sequence[int]) -> Shortlist:
+        """Those in `keep`, and what they compete with: given a context, the other actions in the first one's."""
+        if not self.arriving:
+            return self.advisor.shortlist(keep, 0)
+        settings = self.candidates.settings(keep[0])
+        alike = matching({name: [settings[name]] for name in self.arriving}, self.candidates)
+        which = np.union1d(np.flatnonzero(alike & self.advisor.menu.choosable), keep)
+        return Shortlist(which, self.advisor.belief.among(which), np.zeros(len(which)), [])  # type: ignore[attr-defined]
+
+    def in_units(self, short: Shortlist, gains: Floats) -> Floats:
+        top = float(np.max(short.among.mean))
+        return np.array([self.goal.gain_in_units(gain, top) for gain in gains.tolist()])
+
+    def _belief(self, outcome: str) -> Belief:
+        belief = self.advisor.belief
+        return belief.outcomes[self.goal.outcomes.index(outcome)] if isinstance(belief, Tradeoff) else belief
+
+
+@contextlib.contextmanager
+def viewing(study: Study) -> Iterator[View]:
+    """The study held still, unless it has nothing to show."""
+    with checked(study).analysed() as analysis:
+        if (advisor := analysis.advisor()).blank:
+            raise InputError("There is nothing to picture yet: record a result first.")
+        yield View(analysis, advisor)
+
+
+def checked(study: Study) -> Study:
+    if not isinstance(study, Study):
+        raise InputError(f"This picture is of a Study, not of a {type(study).__name__}.")
+    return study
+
+
+def points_of(factor: Factor, count: int = _POINTS_OF_A_RANGE) -> list[object]:
+    """A factor's levels, or evenly spaced values of its range."""
+    if factor.span is None:
+        return list(factor.values)
+    return [factor.level(value) for value in np.unique(factor.span.at(np.linspace(0, 1, count))).tolist()]
+
+
+def leaders_by(groups: Ints, worth: Floats) -> Ints:
+    """The position of the highest `worth` in each group, in the groups' order."""
+    order = np.lexsort((-worth, groups))
+    return order[np.flatnonzero(np.diff(groups[order], prepend=-1))]
+
+
+def thinned(positions: Ints, most: int = MOST_DOTS) -> Ints:
+    """Evenly spread ones, if there are too many to draw."""
+    return positions[np.linspace(0, len(positions) - 1, min(len(positions), most)).round().astype(np.int64)]

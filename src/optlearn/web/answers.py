@@ -1,0 +1,111 @@
+"""A study's parts as the API and the pages give them. Nothing here fits a model."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+from fastapi.responses import JSONResponse, Response
+
+from optlearn.errors import InputError
+from optlearn.intake.descriptions import describe_factor
+from optlearn.plain import plain
+from optlearn.study import Study
+from optlearn.study.clerk import written
+from optlearn.study.ledger import Ledger
+from optlearn.study.models import Contexts
+from optlearn.traffic import TrafficTest
+from optlearn.web.shelf import Shelf
+
+_MEDIA = {
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    ".csv": "text/csv",
+    ".json": "application/json",
+    ".html": "text/html",
+}
+
+
+class Json(JSONResponse):
+    """Records as the commands' `--json` prints them."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(plain(content), allow_nan=False, default=str).encode()
+
+
+def described(name: str, study: Study) -> dict[str, Any]:
+    with study.analysed() as analysis:
+        ledger, definition = analysis.ledger, study.definition
+        recipe, costs = definition.belief, ledger.stock.costs
+        factors = [
+            {"name": one.name, "kind": one.kind, "text": describe_factor(one)}
+            | {"range": one.span, "levels": None if one.span else one.values}
+            for one in ledger.stock.candidates.factors
+        ]
+        return {
+            "name": name,
+            "kind": "study",
+            "goal": definition.goal.described(),
+            "outcomes": definition.goal.outcomes,
+            "factors": factors,
+            "context": recipe.names(ledger.stock.candidates) if isinstance(recipe, Contexts) else [],
+            "candidates": None if ledger.stock.domain else len(ledger.stock.candidates),
+            "results": len(ledger.results),
+            "pending": len(ledger.pending),
+            "terms": vars(ledger.terms)
+            | {
+                "cost": ledger.cost_of([ledger.stock.candidates.settings(0)])
+                if costs and costs.flat
+                else None
+            },
+            "plate": definition.plate and definition.plate.wells,
+            "plates": list(ledger.plates),
+            "version": study.event_count,
+        }
+
+
+def listed(shelf: Shelf) -> list[dict[str, Any]]:
+    """Every study and test. One that cannot be opened has its `problem`."""
+    rows: list[dict[str, Any]] = []
+    for name in shelf.names():
+        try:
+            if isinstance(subject := shelf.find(name).opened("logging"), TrafficTest):
+                rows.append({"name": name, "kind": "test", "variants": subject.variants})
+            else:
+                whole = described(name, subject)
+                rows.append({key: whole[key] for key in ("name", "kind", "goal", "results", "pending")})
+        except InputError as problem:
+            rows.append({"name": name, "kind": None, "problem": str(problem)})
+    return rows
+
+
+def run_in(ledger: Ledger, number: int) -> dict[str, Any]:
+    """A run, with its result as a `value` and as `text`, and what was said when it was suggested."""
+    result, suggested = ledger.result_of(number), ledger.suggested.get(number)
+    return {
+        "id": number,
+        "state": ledger.state_of(number),
+        "settings": ledger.settings[number - 1],
+        "value": result and result.value,
+        "text": result and written(result),
+        "reason": suggested and suggested.reason,
+        "well": suggested and suggested.well,
+        "block": result.block if result else suggested and suggested.block,
+    }
+
+
+def page_of(table: pd.DataFrame, offset: int, limit: int) -> dict[str, Any]:
+    rows = table.iloc[offset : offset + limit].astype(object)
+    return {"total": len(table), "rows": rows.where(rows.notna(), None).to_dict("records")}
+
+
+def download(name: str, write: Callable[[Path], object]) -> Response:
+    """The file that `write` makes, to be saved as `name`."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(path := Path(folder, f"download{Path(name).suffix}"))
+        saved_as = f'filename="{name}"' if quote(name) == name else f"filename*=utf-8''{quote(name, safe='')}"
+        return Response(
+            path.read_bytes(), 200, {"content-disposition": f"attachment; {saved_as}"}, _MEDIA[path.suffix]
+        )

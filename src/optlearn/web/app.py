@@ -1,0 +1,78 @@
+"""The application: its routes, its files and its guard."""
+
+import contextlib
+import re
+import warnings
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from optlearn import __version__
+from optlearn.errors import DataWarning, InputError
+from optlearn.explain.markup import STATIC, plotly_script
+from optlearn.storage.journal import Location
+from optlearn.web import campaign, comparing, conversions, creating, looking, pages, study_pages
+from optlearn.web.answers import Json
+from optlearn.web.guard import Guard
+from optlearn.web.limits import SHORTEST_TOKEN
+from optlearn.web.refusals import refuse
+from optlearn.web.shelf import Shelf
+from optlearn.web.uploads import Uploads
+
+
+def create_app(
+    study: Location | None = None, folder: Location = "studies", token: str | None = None
+) -> FastAPI:
+    """The pages and API for the studies in `folder`, with any one `study` as the front page.
+
+    Without a `token`, it answers only requests that are addressed to a loopback name.
+    """
+    if token is not None and not re.fullmatch(rf"[\w.~+/=-]{{{SHORTEST_TOKEN},512}}", token, re.ASCII):
+        raise InputError(
+            f"The token must have at least {SHORTEST_TOKEN} letters, digits or . _ ~ + / = - signs."
+        )
+    if Path(folder).exists() and not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    app = FastAPI(
+        title="optlearn",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # FastAPI's own pages load scripts from the network
+        redoc_url=None,
+        default_response_class=Json,
+        responses={"4XX": {"description": "Refused, with nothing changed. `detail` says why."}},
+        lifespan=_lifespan,
+    )
+    app.state.shelf, app.state.uploads, app.state.jobs = (
+        Shelf(Path(folder), study),
+        Uploads(),
+        comparing.Jobs(),
+    )
+    for module in (creating, campaign, looking, conversions, comparing, study_pages, pages):
+        app.include_router(module.router)
+    app.get("/static/plotly.js", include_in_schema=False)(_plotly)
+    app.mount("/static/shared", StaticFiles(directory=STATIC))
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (HTTPException, RequestValidationError, InputError, Exception):
+        app.add_exception_handler(kind, refuse)
+    app.add_middleware(Guard, token=token, refuse=refuse)
+    return app
+
+
+def _plotly() -> Response:
+    return Response(plotly_script(), headers={"cache-control": "max-age=3600"}, media_type="text/javascript")
+
+
+@contextlib.asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    warnings.filterwarnings("ignore", category=DataWarning)  # the answers carry them
+    try:
+        yield
+    finally:
+        app.state.jobs.close()
+        app.state.uploads.close()

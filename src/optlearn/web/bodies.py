@@ -1,0 +1,158 @@
+"""What the API takes about a study that exists. Levels and results may be numbers, or text as a person types it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from optlearn.errors import MAX_BATCH, MAX_FACTORS
+from optlearn.intake.levels import factor_named
+from optlearn.spaces import Settings
+from optlearn.study import Study
+from optlearn.study.goal import Goal
+from optlearn.study.typed import level_in, result_in
+from optlearn.web.limits import MAX_JSON, MAX_ROWS, MAX_TEXT
+
+_LARGEST_WHOLE = 2**53
+
+Whole = Annotated[int, Field(ge=0, le=_LARGEST_WHOLE)]
+Cell = (
+    StrictStr | StrictBool | Annotated[StrictInt, Field(ge=-_LARGEST_WHOLE, le=_LARGEST_WHOLE)] | StrictFloat
+)
+Cells = Annotated[list[Cell], Field(min_length=1, max_length=MAX_ROWS)]
+Levels = Annotated[dict[str, Cell], Field(max_length=MAX_FACTORS)]
+Where = Annotated[dict[str, Cell | Cells], Field(max_length=MAX_FACTORS)]
+Value = Cell | Levels
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, str_max_length=MAX_TEXT, use_attribute_docstrings=True
+    )
+
+
+class Suggest(Body):
+    count: int | None = Field(None, ge=1, le=MAX_BATCH)
+    """How many runs. Default: one, or a plate."""
+    where: Where = Field(default_factory=dict)
+    """Only these levels this time; or the context that has arrived."""
+    preview: bool = False
+    """Make nothing pending."""
+
+
+class Veto(Body):
+    factor: str | None = None
+    """Veto every run with this run's level of this factor. Default: only its very settings."""
+    infeasible: bool = False
+    """Its settings cannot work, so those like them become less attractive too."""
+    note: str = ""
+
+
+class Record(Body):
+    value: Value
+    """A number, a bound such as "<5", a class, outcomes by name, "lost" or "infeasible"."""
+    run: Whole | None = None
+    """The run's id. Recording its result again changes nothing."""
+    settings: Levels = Field(default_factory=dict)
+    """Every factor's level if there is no run; or else any that differed from the plan."""
+    key: str | None = None
+    """The same key again records nothing. The Idempotency-Key header does the same."""
+    stderr: float | None = None
+    block: str | None = None
+    """A day or plate, whose results share an offset."""
+    note: str = ""
+
+
+class RunResult(Body):
+    run: Whole
+    value: Value
+
+
+class RecordMany(Body):
+    results: list[RunResult] = Field(default_factory=list, max_length=MAX_BATCH)
+    """Each with a run and its value."""
+
+
+class Import(Body):
+    upload: str | None = None
+    """The id of a filled sheet."""
+    text: str | None = Field(None, max_length=MAX_JSON)
+    """Or pasted cells: a table with headings, or a plate's grid."""
+    plate: str | Whole | None = None
+    """The plate, if the cells are its grid."""
+    preview: bool = False
+    correct: bool = False
+    """Take changed results as corrections."""
+    repeats: Literal["add", "skip"] | None = None
+    """For rows without ids that equal earlier ones."""
+    block: str | None = None
+    """The column that names each row's day or plate."""
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class Correct(Body):
+    value: Value | None = None
+    settings: Levels = Field(default_factory=dict)
+    stderr: float | None = None
+    block: str | None = None
+    note: str = ""
+
+
+class Note(Body):
+    note: str = ""
+
+
+class Cancel(Note):
+    runs: list[Whole] | None = Field(None, max_length=MAX_ROWS)
+    """Default: every pending run."""
+
+
+class Mark(Note):
+    where: Where
+    action: Literal["pause", "retire", "resume"]
+
+
+class AddLevels(Body):
+    levels: Where
+    """New levels, each to combine with those of the other factors. Text is split at commas."""
+    cost: float | None = None
+
+
+class Revise(Body):
+    budget: Whole | None = None
+    cost: float | None = None
+    worth: float | None = None
+    funds: float | None = None
+    tolerance: float | None = None
+
+
+class WhatIf(Body):
+    value: Value
+    run: Whole | None = None
+    settings: Levels = Field(default_factory=dict)
+    """Every factor's level, if there is no run."""
+
+
+class WhyNot(Body):
+    settings: Levels
+    """The levels in which the other experiment differs."""
+    run: Whole | None = None
+    """Default: the first pending run, or else the next suggestion."""
+
+
+def settings_in(study: Study, given: Mapping[str, Any]) -> Settings:
+    """Each text as the level that it means, alone or in a list."""
+    factors, read = study.factors if given else (), {}
+    for name, levels in given.items():
+        factor = factor_named(name, factors)
+        listed = levels if isinstance(levels, list) else [levels]
+        listed = [level_in(factor, one) if isinstance(one, str) else one for one in listed]
+        read[factor.name] = listed if isinstance(levels, list) else listed[0]
+    return read
+
+
+def value_in(goal: Goal, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: value_in(Goal(name), one) for name, one in value.items()}
+    return result_in(goal, value) if isinstance(value, str) else value

@@ -1,0 +1,146 @@
+"""The API's routes that change a study."""
+
+import io
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Request
+
+from optlearn.errors import InputError
+from optlearn.study.sheets import Row
+from optlearn.study.typed import fate_in
+from optlearn.study.vetoing import veto as veto_run
+from optlearn.tables import split_levels
+from optlearn.web import bodies
+from optlearn.web.answers import Json, described
+from optlearn.web.bodies import settings_in, value_in
+from optlearn.web.shelf import Logging, Suggesting
+from optlearn.web.uploads import uploads_of
+
+router = APIRouter(prefix="/api/studies/{name}", tags=["Running a study"])
+
+
+@router.post("/suggestions")
+def suggest(study: Suggesting, body: bodies.Suggest | None = None) -> Json:
+    """Get the next runs, each with its `id`, `settings` and `reason`. They are pending until recorded."""
+    body = body or bodies.Suggest(count=None)
+    return Json(
+        {"suggestions": study.suggest(body.count, where=settings_in(study, body.where), preview=body.preview)}
+    )
+
+
+@router.post("/runs/{run}/veto")
+def veto(study: Suggesting, run: int, body: bodies.Veto) -> Json:
+    """Turn down a pending run, and get another in its place. A plate is laid out afresh."""
+    vetoed = veto_run(study, run, body.factor, body.infeasible, body.note)
+    return Json(vetoed._asdict() | {"message": str(vetoed)})
+
+
+@router.post("/results")
+def record(
+    study: Logging, body: bodies.Record, idempotency_key: Annotated[str | None, Header()] = None
+) -> Json:
+    """Record one result. With a `run` or a `key`, sending it again is harmless. Answers with the `run`."""
+    if body.run is None and not body.settings:
+        raise InputError("Say which experiment: its run, or the settings of every factor.")
+    settings, key = settings_in(study, body.settings), body.key or idempotency_key
+    which = settings if body.run is None else body.run
+    if not (fate := _fate(body.value)):
+        value, details = (
+            value_in(study.definition.goal, body.value),
+            body.model_dump(include={"block", "note"}),
+        )
+        run = study.record(which, value, body.stderr, settings=settings, key=key, **details)
+    elif fate == "cancelled":
+        study.cancel(run := body.run or 0, body.note)
+    elif key and body.run is None:
+        raise InputError(f"A key goes with a result. To report safely that a run was {fate}, give the run.")
+    else:
+        run = (study.mark_lost if fate == "lost" else study.mark_infeasible)(which, body.note)
+    return Json({"run": run, "message": f"Recorded run {run}."})
+
+
+@router.post("/results/many")
+def record_many(study: Logging, body: bodies.RecordMany) -> Json:
+    """Record several runs' results, all or none. Sending them again is harmless."""
+    if not body.results:
+        raise InputError("Give at least one result.")
+    rows = []
+    for one in body.results:
+        try:
+            value = None if (fate := _fate(one.value)) else value_in(study.definition.goal, one.value)
+        except InputError as problem:
+            raise InputError(f"Run {one.run}: {problem}") from None
+        rows.append(Row(f"Run {one.run}", one.run, {}, value, fate))
+    report = study.record_rows(rows, "typed results")
+    return Json(vars(report) | {"message": str(report)})
+
+
+def _fate(value: Any) -> Any:
+    return next(filter(None, map(fate_in, value.values() if isinstance(value, dict) else [value])), None)
+
+
+@router.post("/imports")
+def import_results(request: Request, study: Logging, body: bodies.Import) -> Json:
+    """Take in a filled sheet or pasted cells, whole or not at all. Rows seen before are passed over."""
+    if bool(body.upload) == bool(body.text):
+        raise InputError("Give either an uploaded file or pasted text.")
+    uploads, common = uploads_of(request), body.model_dump(include={"plate", "preview", "correct", "decimal"})
+    if body.text and body.plate is not None:
+        report = study.record_plate(body.text, **common)
+    else:
+        upload = body.upload or uploads.add("pasted text", io.BytesIO((body.text or "").encode()))
+        details = body.model_dump(include={"repeats", "block", "sheet"})
+        report = study.import_file(uploads.path(upload), **common, **details)
+    return Json(
+        vars(report) | {"message": str(report) + "\nThis was a preview; nothing has changed." * body.preview}
+    )
+
+
+@router.patch("/runs/{run}")
+def correct(study: Logging, run: int, body: bodies.Correct) -> Json:
+    """Replace what is given of a run's result. The history keeps the old one."""
+    value, settings = value_in(study.definition.goal, body.value), settings_in(study, body.settings)
+    study.correct(run, value, body.stderr, settings=settings, block=body.block, note=body.note)
+    return Json({"run": run, "message": f"Corrected run {run}."})
+
+
+@router.post("/runs/{run}/retract")
+def retract(study: Logging, run: int, body: bodies.Note | None = None) -> Json:
+    """Withdraw a run's result, or its being lost or infeasible."""
+    study.retract(run, body.note if body else "")
+    return Json({"run": run, "message": f"Retracted run {run}."})
+
+
+@router.post("/cancellations")
+def cancel(study: Logging, body: bodies.Cancel) -> Json:
+    """Give up on pending runs. A result that comes anyway is still accepted."""
+    pending = [run.id for run in study.pending]
+    study.cancel(pending if body.runs is None else body.runs, body.note)
+    cancelled = [run for run in pending if body.runs is None or run in body.runs]
+    return Json({"cancelled": cancelled, "message": f"Cancelled {len(cancelled):,} run(s)."})
+
+
+@router.post("/availability")
+def mark(study: Logging, body: bodies.Mark) -> Json:
+    """Pause, retire or resume the candidates that have some levels."""
+    getattr(study, body.action)(settings_in(study, body.where), body.note)
+    return Json({"message": f"{body.action.capitalize()}d."})
+
+
+@router.post("/levels")
+def add_levels(name: str, study: Logging, body: bodies.AddLevels) -> Json:
+    """Add levels to factors."""
+    levels = {
+        factor: split_levels(one) if isinstance(one, str) else one for factor, one in body.levels.items()
+    }
+    study.add(settings_in(study, levels), body.cost)
+    return Json(described(name, study) | {"message": "Added."})
+
+
+@router.patch("/terms")
+def revise(name: str, study: Logging, body: bodies.Revise) -> Json:
+    """Change the budget, cost, worth, funds or tolerance. Null removes one, unless it is the cost."""
+    present, given = described(name, study)["terms"], body.model_dump(exclude_unset=True)
+    if changes := {term: value for term, value in given.items() if value != present[term]}:
+        study.revise(**changes)
+    return Json(described(name, study) | {"message": "Saved."})

@@ -1,0 +1,154 @@
+"""The API's routes that read a study."""
+
+import functools
+import inspect
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.responses import Response
+
+from optlearn import explain
+from optlearn.errors import MAX_BATCH, InputError, did_you_mean
+from optlearn.explain.gallery import PICTURES, for_a_page
+from optlearn.explain.summary import Summary, check_sentences
+from optlearn.explain.supposing import moves
+from optlearn.plain import plain
+from optlearn.study import Study
+from optlearn.web import bodies
+from optlearn.web.answers import Json, described, download, listed, page_of, run_in
+from optlearn.web.bodies import settings_in, value_in
+from optlearn.web.limits import MAX_ROWS
+from optlearn.web.shelf import Drawing, Judging, Logging, shelf_of
+
+router = APIRouter(prefix="/api/studies", tags=["Reading a study"])
+
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+Limit = Annotated[int, Query(ge=1, le=MAX_ROWS)]
+State = Literal["pending", "done", "cancelled", "lost", "infeasible", "retracted"]
+
+
+@router.get("")
+def studies(request: Request) -> Json:
+    """List the studies and conversion tests."""
+    return Json({"studies": listed(shelf_of(request))})
+
+
+@router.get("/{name}")
+def describe(name: str, study: Logging) -> Json:
+    """The goal, factors, counts and terms."""
+    return Json(described(name, study))
+
+
+@router.get("/{name}/version")
+def version(study: Logging) -> Json:
+    """A number that grows whenever anyone changes the study."""
+    return Json({"version": study.event_count})
+
+
+@router.get("/{name}/status")
+def status(
+    request: Request,
+    name: str,
+    study: Judging,
+    batch: Annotated[int | None, Query(ge=1, le=MAX_BATCH)] = None,
+) -> Json:
+    """The `best` candidate, how sure that is, and the `advice` to stop or continue."""
+    summary = summary_of(request, name, study, batch)
+    return Json(plain(summary.status) | {"text": summary.status.sentences(), "warnings": summary.warnings})
+
+
+def summary_of(request: Request, name: str, study: Study, batch: int | None = None) -> Summary:
+    return (
+        shelf_of(request).find(name).remembered(study, ("summary", batch), lambda: Summary.of(study, batch))
+    )
+
+
+@router.get("/{name}/runs")
+def runs(study: Logging, state: State | None = None, offset: Offset = 0, limit: Limit = MAX_ROWS) -> Json:
+    """The runs in order, with their states and any results."""
+    with study.analysed() as analysis:
+        ledger = analysis.ledger
+        ids = [run for run in range(1, len(ledger.settings) + 1) if state in (None, ledger.state_of(run))]
+        return Json(
+            {"total": len(ids), "rows": [run_in(ledger, run) for run in ids[offset : offset + limit]]}
+        )
+
+
+@router.get("/{name}/history")
+def history(study: Logging, offset: Offset = 0, limit: Limit = MAX_ROWS) -> Json:
+    """Everything that has happened, in order."""
+    return Json(page_of(study.history(), offset, limit))
+
+
+@router.get("/{name}/predictions")
+def predictions(study: Judging, offset: Offset = 0, limit: Limit = MAX_ROWS) -> Json:
+    """Each candidate's settings and estimate."""
+    return Json(page_of(study.predict(), offset, limit))
+
+
+@router.get("/{name}/checks")
+def checks(study: Drawing) -> Json:
+    """How far to trust the model, in sentences."""
+    return Json({"text": check_sentences(study)})
+
+
+@router.post("/{name}/what-if")
+def what_if(study: Drawing, body: bodies.WhatIf) -> Json:
+    """The status `before` and `after` a supposed result, the `next` run then, and a picture. Changes nothing."""
+    which = settings_in(study, body.settings) if body.run is None else body.run
+    supposed = explain.suppose(study, which, value_in(study.definition.goal, body.value))
+    answer = {"before": supposed.before, "after": supposed.after, "next": supposed.next}
+    return Json(answer | for_a_page(moves(study, supposed)))
+
+
+@router.post("/{name}/why-not")
+def why_not(study: Drawing, body: bodies.WhyNot) -> Json:
+    """Why another experiment was passed over: the `caption` says, and the `figure` shows. Changes nothing."""
+    return Json(for_a_page(explain.why_not(study, settings_in(study, body.settings), body.run)))
+
+
+@router.get("/{name}/pictures/{picture}")
+def picture(
+    request: Request,
+    name: str,
+    picture: str,
+    study: Drawing,
+    run: int | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    along: str | None = None,
+    outcome: str | None = None,
+    plate: str | None = None,
+) -> Json:
+    """A `title`, a `caption` and a Plotly `figure`, from the function of that name in `optlearn.explain`."""
+    if picture not in PICTURES:
+        raise HTTPException(
+            404, f"There is no picture {picture[:80]!r}. {did_you_mean(picture[:80], PICTURES)}"
+        )
+    offered = {"run": run, "x": x, "y": y, "along": along, "outcome": outcome, "plate": plate}
+    given = {option: value for option, value in offered.items() if value not in (None, "")}
+    for option in given.keys() - inspect.signature(PICTURES[picture]).parameters.keys():
+        raise InputError(f"The picture {picture} takes no {option}.")
+
+    def draw() -> dict[str, Any]:
+        return for_a_page(PICTURES[picture](study, **given))
+
+    return Json(shelf_of(request).find(name).remembered(study, (picture, *given.items()), draw))
+
+
+@router.get("/{name}/report.html")
+def report(name: str, study: Drawing) -> Response:
+    """Download the report."""
+    return download(f"{name}.html", functools.partial(explain.report, study, title=name))
+
+
+@router.get("/{name}/pending.{extension}")
+def pending_sheet(name: str, extension: Literal["xlsx", "csv"], study: Logging) -> Response:
+    """Download the pending runs as xlsx or csv, to fill in and import."""
+    return download(f"{name}-batch.{extension}", study.write_runs)
+
+
+@router.get("/{name}/export.{extension}")
+def export(name: str, extension: Literal["xlsx", "csv", "json"], study: Logging) -> Response:
+    """Download every run as xlsx or csv, or the whole study as json."""
+    return download(f"{name}.{extension}", study.export)

@@ -1,0 +1,135 @@
+"""The pages that are not of one study. Pages only read: their forms call the API."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field, ValidationError
+
+from optlearn import policies
+from optlearn.errors import InputError
+from optlearn.explain.document import traffic_parts
+from optlearn.intake.expressions import constructors
+from optlearn.simulation.problems import PROBLEMS
+from optlearn.study import Study
+from optlearn.study.typed import number_in
+from optlearn.web.answers import described, listed
+from optlearn.web.comparing import jobs_of
+from optlearn.web.creating import NewStudy, reading_of
+from optlearn.web.refusals import reworded
+from optlearn.web.rendering import render
+from optlearn.web.shelf import JudgingTest, shelf_of
+from optlearn.web.study_pages import overview
+from optlearn.web.uploads import uploads_of
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+async def front(request: Request) -> HTMLResponse:
+    shelf = shelf_of(request)
+    if shelf.front is None:
+        return await run_in_threadpool(studies, request)
+    async with shelf.find(shelf.front).turn("judging") as subject:
+        if isinstance(subject, Study):
+            return await run_in_threadpool(overview, request, shelf.front, subject)
+        return await run_in_threadpool(conversion_test, shelf.front, subject)
+
+
+@router.get("/studies")
+def studies(request: Request) -> HTMLResponse:
+    return render("studies.html", studies=listed(shelf_of(request)))
+
+
+@router.get("/new/{way}")
+def new(way: Literal["sheet", "factors", "sketch", "test"]) -> HTMLResponse:
+    return render(f"new_{way}.html")
+
+
+class Choices(BaseModel):
+    """What has been said of an uploaded sheet. The ticked columns hold only for the outcome they were `ticked_for`."""
+
+    sheet: str | None = None
+    outcome: str = ""
+    new_outcome: str = ""
+    goal: Literal["maximize", "minimize", "target", "classify"] = "maximize"
+    target_value: str = ""
+    ticked_for: str = ""
+    columns: list[str] = Field(default_factory=list)
+    categorical: list[str] = Field(default_factory=list)
+    cross: bool = False
+    decimal: Literal[".", ",", ""] = ""
+
+    def as_asked(self, upload: str, headings: list[str]) -> dict[str, Any]:
+        """The fields of a `NewStudy`, once there is an outcome."""
+        if not (outcome := self.outcome if self.outcome in headings else self.new_outcome.strip()):
+            return {}
+        asked = {
+            "upload": upload,
+            self.goal: outcome,
+            "sheet": self.sheet,
+            "cross": self.cross,
+            "decimal": self.decimal,
+        }
+        if self.ticked_for == outcome:
+            named = [name for name in self.categorical if name in self.columns]
+            asked |= {"columns": self.columns, "categorical": named}
+        aimed = (
+            {"target_value": number_in(self.target_value)}
+            if self.goal == "target" and self.target_value
+            else {}
+        )
+        return {field: value for field, value in asked.items() if value} | aimed
+
+
+@router.get("/uploads/{upload}")
+def confirm(request: Request, upload: str, choices: Annotated[Choices, Query()]) -> HTMLResponse:
+    uploads = uploads_of(request)
+    sheet, asked, read, problem = uploads.glance(upload, choices.sheet), {}, None, None
+    try:
+        if asked := choices.as_asked(upload, sheet["columns"]):
+            study, table = NewStudy(name="", **asked).build(uploads)
+            read = described("", study) | reading_of(request, table)
+    except InputError as error:
+        problem = reworded(request, error)
+    except ValidationError as error:
+        problem = f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}."
+    return render("confirm.html", sheet=sheet, choices=choices, asked=asked, read=read, problem=problem)
+
+
+@router.get("/tests/{name}")
+def conversion_test(name: str, test: JudgingTest) -> HTMLResponse:
+    latest = test.history().iloc[:-21:-1].to_numpy().tolist()
+    history = [
+        ["Time (UTC)", "Event", "Detail"],
+        *([time[:16].replace("T", " "), *rest] for time, *rest in latest),
+    ]
+    return render("test.html", name=name, **traffic_parts(test), history=history)
+
+
+@router.get("/compare")
+def compare(request: Request) -> HTMLResponse:
+    earlier = [dict(job.state) for job in reversed(jobs_of(request).all.values())]
+    return render(
+        "compare.html", problems=PROBLEMS, policies=constructors(policies, policies.Policy), earlier=earlier
+    )
+
+
+@router.get("/compare/{key}")
+def comparison(request: Request, key: str) -> HTMLResponse:
+    return render("comparison.html", job=dict(jobs_of(request).find(key).state))
+
+
+@router.get("/api")
+def reference(request: Request) -> HTMLResponse:
+    schema, sections = request.app.openapi(), dict[str, list[Any]]()
+    for path, methods in schema["paths"].items():
+        for method, route in methods.items():
+            body = (
+                route.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
+            )
+            model = body.get("anyOf", [body])[0].get("$ref", "").rpartition("/")[2]
+            fields = schema["components"]["schemas"].get(model, {})
+            sections.setdefault(route["tags"][0], []).append((method.upper(), path, route, fields))
+    return render("api.html", sections=sections)

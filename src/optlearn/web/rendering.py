@@ -1,0 +1,20 @@
+"""From a template to a page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi.responses import HTMLResponse
+
+from optlearn import __version__
+from optlearn.explain.markup import environment
+from optlearn.web import limits
+
+_templates = environment("optlearn.web")
+_templates.globals.update(limits=limits, release=__version__)
+
+
+def render(
+    template: str, code: int = 200, headers: Mapping[str, str] | None = None, /, **context: Any
+) -> HTMLResponse:
+    text = _templates.get_template(template).render(context)
+    return HTMLResponse(text.encode(errors="replace"), code, headers)

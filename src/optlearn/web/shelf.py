@@ -1,0 +1,143 @@
+"""The studies that the server may open, and how requests take turns with each.
+
+A `Study` holds its lock while it fits. So the server opens a study once for each kind of work, as separate
+processes would, and a fit delays only requests of its own kind. Those wait without holding a thread.
+"""
+
+import contextlib
+import re
+import threading
+from collections.abc import AsyncIterator, Callable, Hashable
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import anyio
+from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+
+from optlearn.errors import InputError, StorageError
+from optlearn.intake.stored import open_stored, short_name
+from optlearn.storage.journal import Location
+from optlearn.study import Study
+from optlearn.traffic import TrafficTest
+from optlearn.web.limits import MAX_WAITING
+
+T = TypeVar("T")
+Work = Literal["logging", "suggesting", "judging", "drawing"]  # logging never fits
+
+_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w .()+-]{0,58}[\w)+-])?", re.I)
+_MOST_REMEMBERED = 64
+
+
+class Kept:
+    """One stored study or conversion test."""
+
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self._opened: dict[Work, Study | TrafficTest] = {}
+        self._turns: dict[Work, anyio.Semaphore] = {}
+        self._answers: dict[Hashable, tuple[int, Any]] = {}
+
+    def opened(self, work: Work) -> Study | TrafficTest:
+        if work not in self._opened:
+            self._opened[work] = open_stored(self.location)
+        return self._opened[work]
+
+    @contextlib.asynccontextmanager
+    async def turn(self, work: Work) -> AsyncIterator[Study | TrafficTest]:
+        turns = self._turns.setdefault(work, anyio.Semaphore(1))
+        if turns.statistics().tasks_waiting >= MAX_WAITING:
+            raise HTTPException(
+                429, f"{MAX_WAITING} requests are waiting for this study.", {"retry-after": "2"}
+            )
+        async with turns:
+            try:
+                yield self._opened.get(work) or await run_in_threadpool(self.opened, work)
+            except StorageError:  # it may have been restored from a copy, so the next request opens it afresh
+                self._opened.clear()
+                self._answers.clear()
+                raise
+
+    def remembered(self, study: Study, question: Hashable, answer: Callable[[], T]) -> T:
+        """The `answer`, computed only if the study has changed since it was last asked for."""
+        version = study.event_count
+        if (known := self._answers.get(question)) is None or known[0] != version:
+            if len(self._answers) >= _MOST_REMEMBERED:
+                self._answers.clear()
+            known = self._answers[question] = version, answer()
+        return known[1]  # type: ignore[no-any-return]
+
+
+class Shelf:
+    """The `.db` files directly in `folder`, and one `front` study that may be anywhere."""
+
+    def __init__(self, folder: Path, front: Location | None) -> None:
+        self.folder, self.front = folder, None
+        self._kept: dict[str, Kept] = {}
+        self._lock = threading.Lock()
+        if front is not None:
+            self.front = name if _NAME.fullmatch(name := short_name(front)) else "study"
+            self._kept[self.front] = Kept(front)
+            self._kept[self.front].opened("logging")
+
+    def names(self) -> list[str]:
+        found = (
+            path.stem for path in sorted(self.folder.glob("*.db"), key=lambda path: path.name.casefold())
+        )
+        return [
+            *filter(None, [self.front]),
+            *(name for name in found if name != self.front and self._holds(name)),
+        ]
+
+    def find(self, name: str) -> Kept:
+        with self._lock:
+            if name != self.front and not self._holds(name):
+                self._kept.pop(name, None)
+                raise HTTPException(404, f"There is no study named {name[:80]!r}.")
+            return self._kept.setdefault(name, Kept(self._path(name)))
+
+    def place_for(self, name: str) -> Path:
+        """The file for a new study."""
+        if not _NAME.fullmatch(name):
+            raise InputError(
+                "name must start with a letter or digit, and have at most 60 letters, digits, spaces and . - + ( )."
+            )
+        if name == self.front or self._path(name).is_symlink() or self._path(name).exists():
+            raise HTTPException(409, f"There is already a study named {name!r}. Choose another name.")
+        self._kept.pop(name, None)
+        return self._path(name)
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{name}.db"
+
+    def _holds(self, name: str) -> bool:
+        """A link is passed over, since it could lead out of the folder."""
+        return (
+            bool(_NAME.fullmatch(name)) and self._path(name).is_file() and not self._path(name).is_symlink()
+        )
+
+
+def shelf_of(request: Request) -> Shelf:
+    return request.app.state.shelf  # type: ignore[no-any-return]
+
+
+def _taking_a_turn(work: Work, kind: type) -> Any:
+    async def take(request: Request, name: str) -> AsyncIterator[Any]:
+        async with shelf_of(request).find(name).turn(work) as subject:
+            if not isinstance(subject, kind):
+                actual, place = (
+                    ("a study", "studies") if kind is TrafficTest else ("a conversion test", "tests")
+                )
+                raise HTTPException(404, f"{name!r} is {actual}. It is under /{place}.")
+            yield subject
+
+    return Depends(take, scope="function")
+
+
+Logging = Annotated[Study, _taking_a_turn("logging", Study)]
+Suggesting = Annotated[Study, _taking_a_turn("suggesting", Study)]
+Judging = Annotated[Study, _taking_a_turn("judging", Study)]
+Drawing = Annotated[Study, _taking_a_turn("drawing", Study)]
+LoggingTest = Annotated[TrafficTest, _taking_a_turn("logging", TrafficTest)]
+JudgingTest = Annotated[TrafficTest, _taking_a_turn("judging", TrafficTest)]
+DrawingTest = Annotated[TrafficTest, _taking_a_turn("drawing", TrafficTest)]

@@ -1,0 +1,34 @@
+"""The process that makes one comparison. It prints its progress and then its answer, as lines of JSON."""
+
+import json
+import sys
+
+from optlearn.errors import InputError
+from optlearn.explain.gallery import for_a_page
+from optlearn.intake.expressions import policy_named
+from optlearn.plain import plain
+from optlearn.simulation import compare
+
+
+def simulate(problem: str, policies: list[str], **options: int) -> None:
+    named = {text: policy_named(text) for text in policies}
+    result = compare(problem, named, progress=lambda share: _tell(progress=share), **options)  # type: ignore[arg-type]
+    _tell(
+        state="done",
+        summary=result.summary().reset_index().to_dict("records"),
+        ranking=result.ranking(),
+        picture=for_a_page(result.plot()),
+        horizon=result.task.horizon,
+        objective=result.task.objective,
+    )
+
+
+def _tell(**changes: object) -> None:
+    print(json.dumps(plain(changes)), flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        simulate(**json.loads(sys.argv[1]))
+    except InputError as problem:
+        _tell(state="failed", error=str(problem))

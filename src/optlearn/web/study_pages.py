@@ -1,0 +1,83 @@
+"""The pages of one study."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.responses import HTMLResponse
+
+from optlearn.explain.gallery import suited_to
+from optlearn.study import Study
+from optlearn.web.answers import described, page_of, run_in
+from optlearn.web.looking import summary_of
+from optlearn.web.rendering import render
+from optlearn.web.shelf import Judging, Logging
+
+router = APIRouter(prefix="/studies/{name}", include_in_schema=False)
+
+PageNumber = Annotated[int, Query(ge=1, le=10**6)]
+_ROWS = 50
+_USUAL_BATCH = 4
+
+
+def _page(template: str, name: str, study: Study, **context: Any) -> HTMLResponse:
+    return render(template, study=described(name, study), numeric=study.definition.goal.numeric, **context)
+
+
+@router.get("")
+def overview(request: Request, name: str, study: Judging) -> HTMLResponse:
+    summary = summary_of(request, name, study)
+    return _page("overview.html", name, study, summary=summary, pictures=suited_to(study)[:2])
+
+
+@router.get("/batch")
+def batch(name: str, study: Logging) -> HTMLResponse:
+    with study.analysed() as analysis:
+        ledger, plate = analysis.ledger, study.definition.plate
+        count = ledger.last_batch if ledger.suggested else min(_USUAL_BATCH, study.candidate_count)
+        return _page(
+            "batch.html", name, study, runs=study.pending, count=len(plate.usable) if plate else count
+        )
+
+
+@router.get("/results")
+def results(name: str, study: Logging, page: PageNumber = 1) -> HTMLResponse:
+    with study.analysed() as analysis:
+        ledger = analysis.ledger
+        ids = [
+            run
+            for run in range(len(ledger.settings), 0, -1)
+            if ledger.state_of(run) not in ("pending", "cancelled")
+        ]
+        runs = [run_in(ledger, run) for run in ids[(page - 1) * _ROWS : page * _ROWS]]
+        return _page("results.html", name, study, runs=runs, page=page, pages=-(-len(ids) // _ROWS))
+
+
+@router.get("/runs/{run}")
+def one_run(name: str, run: int, study: Logging) -> HTMLResponse:
+    with study.analysed() as analysis:
+        if not 1 <= run <= len(analysis.ledger.settings):
+            raise HTTPException(404, f"There is no run {run}.")
+        return _page("run.html", name, study, run=run_in(analysis.ledger, run))
+
+
+@router.get("/pictures")
+def pictures(name: str, study: Logging) -> HTMLResponse:
+    return _page("pictures.html", name, study, pictures=suited_to(study))
+
+
+@router.get("/history")
+def history(name: str, study: Logging, page: PageNumber = 1) -> HTMLResponse:
+    events = page_of(study.history().iloc[::-1], (page - 1) * _ROWS, _ROWS)
+    return _page(
+        "history.html", name, study, events=events["rows"], page=page, pages=-(-events["total"] // _ROWS)
+    )
+
+
+@router.get("/settings")
+def settings(name: str, study: Logging) -> HTMLResponse:
+    with study.analysed() as analysis:
+        costs = analysis.ledger.stock.costs
+        latest = {repr(mark.where): mark for mark in analysis.ledger.marks}
+        marks = [mark for mark in latest.values() if mark.availability != "active"]
+        varies = bool(costs and not costs.flat)
+        return _page("settings.html", name, study, marks=marks, costs_vary=varies, storage=study.storage)

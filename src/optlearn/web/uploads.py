@@ -1,0 +1,94 @@
+"""Sheets that were sent, kept for a while under random ids."""
+
+import re
+import secrets
+import shutil
+import tempfile
+import threading
+import weakref
+import zipfile
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from fastapi import HTTPException, Request
+
+from optlearn.errors import InputError
+from optlearn.tables import read_book
+from optlearn.tables.layout import choose_sheet, likeliest_header
+from optlearn.tables.names import distinct_headings, is_own
+from optlearn.web.limits import KEPT_UPLOADS, MAX_UNPACKED, MB
+
+_ROWS_SHOWN = 6
+
+
+class Uploads:
+    def __init__(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="optlearn-uploads-"))
+        self._paths: dict[str, Path] = {}
+        self._lock = threading.Lock()
+        self.close = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    def add(self, name: str, content: BinaryIO) -> str:
+        """Keep a file under the harmless part of its name, which messages and the history show."""
+        safe = re.sub(r"[^\w .()+-]", "_", re.split(r"[/\\]", name)[-1])[-60:].strip(". ") or "sheet"
+        path = self._folder / (upload := secrets.token_hex(12)) / safe
+        path.parent.mkdir()
+        with path.open("wb") as file:
+            shutil.copyfileobj(content, file)
+        with self._lock:
+            self._paths[upload] = path
+            for old in list(self._paths)[:-KEPT_UPLOADS]:
+                shutil.rmtree(self._paths.pop(old).parent, ignore_errors=True)
+        try:
+            _check_packed(path)
+        except Exception:
+            shutil.rmtree(self._paths.pop(upload).parent)
+            raise
+        return upload
+
+    def path(self, upload: str) -> Path:
+        if upload not in self._paths:
+            raise HTTPException(404, "That upload is no longer kept. Send the file again.")
+        return self._paths[upload]
+
+    def glance(self, upload: str, sheet: str | None = None) -> dict[str, Any]:
+        """The sheets, and the likeliest one's columns and first rows."""
+        book = read_book(self.path(upload))
+        chosen = choose_sheet(book, "", sheet)
+        header = likeliest_header(chosen)
+        headings = distinct_headings(chosen.texts(header))
+        own = [place for place, heading in enumerate(headings) if heading and not is_own(heading)]
+        rows = map(chosen.texts, range(header + 1, min(header + 1 + _ROWS_SHOWN, len(chosen.codes))))
+        return {
+            "upload": upload,
+            "file": book.path.name,
+            "sheets": [] if book.delimiter else [one.name for one in book.sheets if one.filled.any()],
+            "sheet": None if book.delimiter else chosen.name,
+            "columns": [headings[place] for place in own],
+            "rows": [[row[place] for place in own] for row in rows],
+        }
+
+    def without_folders(self, message: str) -> str:
+        return re.sub(rf"{re.escape(str(self._folder))}[/\\]\w+[/\\]", "", message)
+
+
+def _check_packed(path: Path) -> None:
+    """A workbook is an archive. Testing it shows whether the sizes that it declares are true."""
+    if not zipfile.is_zipfile(path):
+        return
+    try:
+        with zipfile.ZipFile(path) as archive:
+            large = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED
+            damaged = not large and archive.testzip()
+    except Exception as error:  # each of the decompressors has errors of its own
+        raise InputError(f"Cannot read {path.name} as a workbook: {error}.") from error
+    if large:
+        raise HTTPException(
+            413, f"{path.name} is too large: the limit is {MAX_UNPACKED // MB} MB once decompressed."
+        )
+    if damaged:
+        raise InputError(f"Cannot read {path.name} as a workbook: it is damaged.")
+
+
+def uploads_of(request: Request) -> Uploads:
+    return request.app.state.uploads  # type: ignore[no-any-return]
