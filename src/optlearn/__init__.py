@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from optlearn.optimal import optimal_value as optimal_value
     from optlearn.optimal import solve_bandit as solve_bandit
     from optlearn.runner.optimizing import optimize as optimize
+    from optlearn.simulation import Adversary as Adversary
+    from optlearn.simulation import Environment as Environment
     from optlearn.simulation import Measured as Measured
     from optlearn.simulation import Problem as Problem
     from optlearn.simulation import Uniform as Uniform
@@ -35,7 +37,10 @@ if TYPE_CHECKING:
     from optlearn.spaces import Range as Range
     from optlearn.study import Plate as Plate
     from optlearn.study import Study as Study
+    from optlearn.study.models import Comparisons as Comparisons
     from optlearn.study.models import Contexts as Contexts
+    from optlearn.study.models import Distribution as Distribution
+    from optlearn.study.models import Drift as Drift
     from optlearn.study.models import Groups as Groups
     from optlearn.study.models import Regions as Regions
     from optlearn.study.models import Regression as Regression
@@ -55,7 +60,10 @@ _HOMES = {
     "Study": "study",
     "optimize": "runner.optimizing",
     "Plate": "study",
+    "Comparisons": "study.models",
     "Contexts": "study.models",
+    "Distribution": "study.models",
+    "Drift": "study.models",
     "Groups": "study.models",
     "Regions": "study.models",
     "Regression": "study.models",
@@ -65,6 +73,8 @@ _HOMES = {
     "TrafficTest": "traffic",
     "knowledge_gradient": "beliefs.gradient",
     "monte_carlo_knowledge_gradient": "beliefs.gradient",
+    "Adversary": "simulation",
+    "Environment": "simulation",
     "Measured": "simulation",
     "Problem": "simulation",
     "Uniform": "simulation",

@@ -7,6 +7,8 @@ from optlearn.beliefs.base import Belief
 from optlearn.beliefs.bernoulli import BetaBernoulli
 from optlearn.beliefs.contextual import Contextual
 from optlearn.beliefs.correlated import CorrelatedNormal
+from optlearn.beliefs.empirical import Empirical
+from optlearn.beliefs.forgetting import Forgetting
 from optlearn.beliefs.gamma import GammaExponential, GammaPoisson
 from optlearn.beliefs.hierarchical import Hierarchical
 from optlearn.beliefs.linear import Linear
@@ -14,10 +16,12 @@ from optlearn.beliefs.logistic import Logistic
 from optlearn.beliefs.maps import SampledMaps
 from optlearn.beliefs.nonlinear import Nonlinear
 from optlearn.beliefs.normal import Normal
+from optlearn.beliefs.preferences import Preferences
 from optlearn.beliefs.previews import Choices, Lines, Mixture, Outcomes
 from optlearn.beliefs.sampled import Sampled
 from optlearn.beliefs.tradeoff import Tradeoff, Worth
 from optlearn.beliefs.unknown_variance import NormalGamma
+from optlearn.beliefs.weighted import ImportanceWeighted
 
 if TYPE_CHECKING:
     from optlearn.beliefs.phase_map import PhaseMap
@@ -29,10 +33,13 @@ __all__ = [
     "Choices",
     "Contextual",
     "CorrelatedNormal",
+    "Empirical",
+    "Forgetting",
     "GammaExponential",
     "GammaPoisson",
     "GaussianProcess",
     "Hierarchical",
+    "ImportanceWeighted",
     "Linear",
     "Lines",
     "Logistic",
@@ -42,6 +49,7 @@ __all__ = [
     "NormalGamma",
     "Outcomes",
     "PhaseMap",
+    "Preferences",
     "Sampled",
     "SampledMaps",
     "Tradeoff",

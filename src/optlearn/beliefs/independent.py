@@ -20,11 +20,17 @@ class IndependentBelief(CompiledBelief[S]):
         return Mirrored(self)
 
     def _outcomes(self, x: int, results: Floats, weights: Floats, means: Floats, discrete: bool) -> Outcomes:
-        """The preview of an independent alternative, given its own mean after each result."""
-        others = np.where(np.arange(len(self)) == x, -np.inf, self.mean)
-        choices = np.unique([x, others.argmax()])
-        table = np.where(choices == x, means[:, None], self.mean[choices])
-        return Outcomes(results, weights / weights.sum(), table, choices, discrete)
+        return lone_outcomes(self.mean, x, results, weights, means, discrete)
+
+
+def lone_outcomes(
+    mean: Floats, x: int, results: Floats, weights: Floats, means: Floats, discrete: bool
+) -> Outcomes:
+    """The preview of an independent alternative, given its own mean after each result."""
+    others = np.where(np.arange(len(mean)) == x, -np.inf, mean)
+    choices = np.unique([x, others.argmax()])
+    table = np.where(choices == x, means[:, None], mean[choices])
+    return Outcomes(results, weights / weights.sum(), table, choices, discrete)
 
 
 @struct

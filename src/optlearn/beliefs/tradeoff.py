@@ -241,9 +241,29 @@ class Tradeoff(Belief):
 
     def sample(self, rng: np.random.Generator) -> Floats:
         """Each alternative's worth under a possible truth, in a random direction."""
-        truths = np.array([outcome.sample(rng) for outcome in self.outcomes])
-        values = self.values(truths, np.zeros_like(truths))
+        values = self.values(truths := self.hidden_truth(rng), np.zeros_like(truths))
         return np.asarray(len(values) * values[rng.integers(len(values))])
+
+    def hidden_truth(self, rng: np.random.Generator) -> Floats:
+        """Possible values of every outcome, one per row."""
+        return np.array([outcome.sample(rng) for outcome in self.outcomes])
+
+    def values_under(self, truths: Floats) -> Floats:
+        return np.asarray(self.values(truths, np.zeros_like(truths)).sum(axis=0))
+
+    def result_under(self, truths: Floats, x: int, rng: np.random.Generator) -> list[float]:
+        return [
+            outcome.measure(x, truth, rng) for outcome, truth in zip(self.outcomes, truths[:, x], strict=True)
+        ]
+
+    def judged_under(self, truths: Floats) -> tuple[float, float]:
+        """The true worth of the final choices, and its regret."""
+        values, chosen = (
+            self.values(truths, np.zeros_like(truths)),
+            self.values(self.means, self.sds**2).argmax(axis=1),
+        )
+        worth = float(values[:, chosen].max(axis=1).sum())
+        return worth, float(values.max(axis=1).sum()) - worth
 
     def preview(self, x: int, repeats: float = 1, nodes: int = _NODES) -> Choices:
         """The results are numbered nodes of a rule for the outcomes' joint distribution."""

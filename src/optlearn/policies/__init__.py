@@ -1,5 +1,6 @@
 """Rules that choose the next alternative from a belief."""
 
+from optlearn.policies.adversarial import EXP3
 from optlearn.policies.allocation import OCBA, SuccessiveRejects
 from optlearn.policies.auto import Auto
 from optlearn.policies.base import Policy
@@ -16,8 +17,10 @@ from optlearn.policies.heuristics import (
 )
 from optlearn.policies.history import History, history_of
 from optlearn.policies.mapping import LeastConfident, SpaceFilling
+from optlearn.policies.neighbours import NeighbourKG
 from optlearn.policies.online import ORKG, CappedKG, OnlineKG
 from optlearn.policies.optimal import Optimal
+from optlearn.policies.partition import HOO
 from optlearn.policies.rolling import RollingHorizon
 from optlearn.policies.rules import Affine, LookupTable, Rule
 from optlearn.policies.sampled_points import KGCP
@@ -27,6 +30,8 @@ from optlearn.policies.two_stage import RobustTwoStage, TwoStage
 from optlearn.policies.value_function import ApproximateValue
 
 __all__ = [
+    "EXP3",
+    "HOO",
     "KGCP",
     "KLUCB",
     "OCBA",
@@ -54,6 +59,7 @@ __all__ = [
     "LeastConfident",
     "LookupTable",
     "MonteCarloTreeSearch",
+    "NeighbourKG",
     "OnlineKG",
     "Optimal",
     "Policy",

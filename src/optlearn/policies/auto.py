@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optlearn.beliefs import Belief, Contextual, Hierarchical, Normal
+from optlearn.beliefs import Belief, Contextual, Hierarchical, ImportanceWeighted, Normal
 from optlearn.beliefs.compiled import CompiledBelief
 from optlearn.beliefs.screening import ScreenedBelief
 from optlearn.optimal import bandit_of, cost_of
 from optlearn.optimal.bandit import is_bernoulli
+from optlearn.policies.adversarial import EXP3
 from optlearn.policies.base import Policy, Task
 from optlearn.policies.bounds import IntervalEstimation
 from optlearn.policies.break_even import AnytimeKG, HorizonKG
@@ -42,6 +43,8 @@ class Auto(Policy):
 
 
 def _ranking(belief: Belief, task: Task) -> Iterator[Policy]:
+    if isinstance(belief, ImportanceWeighted):
+        yield EXP3()
     if is_bernoulli(belief) and task.horizon <= _LONGEST_PROGRAM and 1 < len(belief) <= _MOST_ARMS:
         bandit = bandit_of(belief, int(task.horizon), task.objective, task.discount)
         if cost_of(bandit, keep_policy=True).seconds < _PROGRAM_SECONDS:

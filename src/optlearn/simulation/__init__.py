@@ -3,6 +3,7 @@
 from optlearn.simulation.backtest import backtest
 from optlearn.simulation.compare import compare
 from optlearn.simulation.comparison import Comparison
+from optlearn.simulation.environment import Adversary, Environment
 from optlearn.simulation.exact import Evaluation, evaluate_exactly
 from optlearn.simulation.problems import PROBLEMS, Problem, problem
 from optlearn.simulation.tune import Tuning, tune
@@ -10,7 +11,9 @@ from optlearn.simulation.worlds import Measured, Uniform
 
 __all__ = [
     "PROBLEMS",
+    "Adversary",
     "Comparison",
+    "Environment",
     "Evaluation",
     "Measured",
     "Problem",

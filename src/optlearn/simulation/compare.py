@@ -17,7 +17,7 @@ from optlearn.policies.base import Objective, Task
 from optlearn.progress import Progress, progress_bar
 from optlearn.simulation.comparison import Comparison
 from optlearn.simulation.loop import Plan, Simulator, Tally
-from optlearn.simulation.problems import Problem, posed
+from optlearn.simulation.problems import Aim, Problem, posed
 from optlearn.simulation.remote import submitted
 from optlearn.simulation.worlds import Truth
 
@@ -33,7 +33,7 @@ def compare(
     policies: Mapping[str, Policy] | Sequence[Policy] | Policy,
     horizon: int | None = None,
     replications: int = 1000,
-    objective: Objective | None = None,
+    objective: Aim | None = None,
     seed: int = 0,
     *,
     truth: Truth = None,
@@ -48,6 +48,8 @@ def compare(
     Regret is the best true value minus the chosen one: summed over the run, with `discount`, for the
     `"cumulative"` objective (the default), or for the best estimate at the end under `"final"`.
     `truth` is drawn from the belief unless it is another belief, fixed values, `Uniform` or `Measured`.
+    It may also be an `Environment` or an `Adversary`. The objective `"largest"` seeks one large result; its regret is
+    the shortfall from what the best alternative would give on average, were it tried every time.
     With a `Contextual` belief, contexts arrive at random and a truth covers its `pairs`. With a map, regret is the
     share of the points that are wrong at the end.
     The first `random_start` choices are random and shared. `progress` defaults to showing on a terminal,
@@ -55,7 +57,10 @@ def compare(
     or a `concurrent.futures.Executor`, does the work in place of `threads`, with the same numbers.
     """
     problem = posed(belief, horizon, objective, truth)
-    task = Task.checked(problem.objective, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)
+    aim: Objective = (
+        "cumulative" if problem.objective == "largest" else problem.objective
+    )  # as policies see it
+    task = Task.checked(aim, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)
     replications = whole("replications", replications, 1, MAX_REPLICATIONS)
     threads = core_count() if threads is None else whole("threads", threads, 1, 1024)
     key = int(np.random.default_rng(whole("seed", seed, 0)).integers(2**63))
@@ -63,7 +68,11 @@ def compare(
         np.ceil(np.linspace(0, task.horizon, _CHECKPOINTS + 1)[1:].round(6)).astype(np.int64)
     )
     plan = Plan(
-        key, task.objective == "cumulative", whole("random_start", random_start, 0), checkpoints, np.zeros(1)
+        key,
+        problem.objective == "cumulative",
+        whole("random_start", random_start, 0),
+        checkpoints,
+        np.zeros(1),
     )
     simulators = {
         name: Simulator(problem.belief, p, problem.truth, task, plan) for name, p in _named(policies).items()

@@ -5,6 +5,7 @@ import functools
 import math
 from collections.abc import Callable
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from optlearn.numerics.arrays import Floats
 from optlearn.policies.base import Objective
 from optlearn.simulation.worlds import Measured, Truth, Uniform
 
+Aim = Objective | Literal["largest"]
+
 
 @dataclasses.dataclass(frozen=True)
 class Problem:
@@ -22,13 +25,11 @@ class Problem:
     belief: Belief
     truth: Truth = None
     horizon: int | None = None
-    objective: Objective = "cumulative"
+    objective: Aim = "cumulative"
     labels: tuple[str, ...] = ()
 
 
-def posed(
-    start: Belief | Problem | str, horizon: int | None, objective: Objective | None, truth: Truth
-) -> Problem:
+def posed(start: Belief | Problem | str, horizon: int | None, objective: Aim | None, truth: Truth) -> Problem:
     """The problem, with whichever of its parts the caller has replaced."""
     if isinstance(start, str):
         start = problem(start)

@@ -2,24 +2,39 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from optlearn.beliefs import Belief, Contextual
 from optlearn.beliefs.compiled import top_two
 from optlearn.beliefs.maps import MapBelief
-from optlearn.numerics.arrays import Floats
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats, floats
 from optlearn.numerics.compile import struct
-from optlearn.numerics.random import Stream
+from optlearn.numerics.random import Stream, Words, generator_from
 from optlearn.policies.base import highest
+from optlearn.policies.history import History
+
+TRUTH, POLICY, TIES, NOISE = range(4)  # streams; each alternative has a noise stream of its own
 
 
 @struct
-class OneChoice(NamedTuple):
-    """Every decision is among all the alternatives, and the final choice is the one with the best estimate."""
+class Bystander:
+    """What a scene does unless it says otherwise: it offers everything, and chooses the best estimate in the end."""
 
-    start: int = 0
-
-    def arrive(self, belief: Any, truth: Floats, best: float, rng: Stream) -> tuple[int, float]:
+    def arrive(
+        self, belief: Any, world: Any, history: History, truth: Floats, best: float, rng: Stream
+    ) -> tuple[int, float]:
         """Where the next decision's alternatives start in `truth`, and the best of them. `best` is the best of all."""
         return 0, best
+
+    def bar(self, scores: Floats) -> None:
+        """Rule out whatever is not on offer."""
+
+    def note(
+        self, belief: Any, world: Any, history: History, x: int, result: float, truth: Floats, words: Words
+    ) -> History:
+        """The history after a decision, whose result the belief has seen."""
+        return history.after(x, result)
 
     def judge(self, belief: Any, truth: Floats, best: float, rng: Stream) -> tuple[float, float]:
         """The true value of the final choice, and its regret."""
@@ -27,14 +42,42 @@ class OneChoice(NamedTuple):
         return value, best - value
 
 
-@struct
-class Arrivals(NamedTuple):
-    """Contexts arrive at random. The final choice is an action for each, valued by their frequencies."""
+class _Nothing(NamedTuple):
+    start: int = 0  # Numba cannot take an empty tuple
 
+
+class OneChoice(_Nothing, Bystander):
+    pass
+
+
+class _Record(NamedTuple):
+    record: Floats
+
+
+class Largest(_Record, Bystander):
+    """What counts is the largest result."""
+
+    def note(
+        self, belief: Any, world: Any, history: History, x: int, result: float, truth: Floats, words: Words
+    ) -> History:
+        self.record[0] = max(self.record[0], result) if history.step else result
+        return history.after(x, result)
+
+    def judge(self, belief: Any, truth: Floats, best: float, rng: Stream) -> tuple[float, float]:
+        return self.record[0], best - self.record[0]
+
+
+class _Frequencies(NamedTuple):
     frequencies: Floats
     cumulated: Floats
 
-    def arrive(self, belief: Any, truth: Floats, best: float, rng: Stream) -> tuple[int, float]:
+
+class Arrivals(_Frequencies, Bystander):
+    """Contexts arrive at random. The final choice is an action for each, valued by their frequencies."""
+
+    def arrive(
+        self, belief: Any, world: Any, history: History, truth: Floats, best: float, rng: Stream
+    ) -> tuple[int, float]:
         share, context = rng.random() * self.cumulated[-1], 0
         for c in range(len(self.cumulated)):
             context += self.cumulated[c] < share
@@ -59,6 +102,33 @@ class WholeMap(OneChoice):
     def judge(self, belief: Any, truth: Floats, best: float, rng: Stream) -> tuple[float, float]:
         accuracy = float((belief.likeliest == truth).mean())
         return accuracy, 1 - accuracy
+
+
+class Hidden(Bystander):
+    """The world and the scene of a belief whose results and final choice rest on more than a value per alternative."""
+
+    def __init__(self, belief: Any, source: Any) -> None:
+        """Truths come from the belief `source`, or are that array."""
+        self._belief, self._source, rng = belief, source, np.random.default_rng(0)
+        self._truth = source.hidden_truth(rng) if hasattr(source, "hidden_truth") else floats("truth", source)
+        if self._truth.shape != (wanted := belief.hidden_truth(rng).shape):
+            raise InputError(f"A truth for this belief has the shape {wanted}, not {self._truth.shape}.")
+
+    def draw(self, rng: Stream, out: Floats) -> None:
+        if hasattr(self._source, "hidden_truth"):
+            self._truth = self._source.hidden_truth(generator_from(rng))
+        out[:] = self._belief.values_under(self._truth)
+
+    def measure(self, x: int, truth: float, rng: Stream) -> Any:
+        return self._belief.result_under(self._truth, x, generator_from(rng))
+
+    def note(
+        self, belief: Any, world: Any, history: History, x: int, result: float, truth: Floats, words: Words
+    ) -> History:
+        return history.after(x, np.ravel(result)[0])
+
+    def judge(self, belief: Any, truth: Floats, best: float, rng: Stream) -> tuple[float, float]:
+        return belief.judged_under(self._truth)  # type: ignore[no-any-return]
 
 
 def scene_for(belief: Belief) -> OneChoice | Arrivals:

@@ -1,6 +1,6 @@
 """Where a simulation's truths and results come from. A belief's own state is the usual world."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, floats, number
 from optlearn.numerics.compile import struct
 from optlearn.numerics.random import Stream, generator_from
+from optlearn.simulation.environment import Adversary, Environment
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Uniform:
     high: float
 
 
-Truth = Belief | Measured | Uniform | ArrayLike | None
+Truth = Belief | Measured | Uniform | Environment | Adversary | ArrayLike | None
 
 
 @struct
@@ -77,18 +78,20 @@ class MapWorld(View):
         out[:] = self.sample_map(generator_from(rng))
 
 
-def world_for(belief: Belief, truth: Truth) -> Any:
-    """A fresh world, checked against the belief that will learn about it."""
+def world_for(belief: Belief, truth: Any, value_of: Callable[[Floats], Any] = np.mean) -> Any:
+    """A fresh world, checked against the belief that will learn about it. `value_of` values measured results."""
     if isinstance(truth, Measured):
         results = [np.atleast_1d(floats(f"results[{x}]", values)) for x, values in enumerate(truth.results)]
         sizes = [len(values) for values in results]
         if 0 in sizes:
             raise InputError(f"results[{sizes.index(0)}] is empty; every alternative needs a result.")
         means, pooled = (
-            _per_alternative(belief, [values.mean() for values in results]),
+            _per_alternative(belief, [value_of(values) for values in results]),
             np.concatenate(results),
         )
         noise = number("noise", truth.noise, 0)
+        if noise and value_of is not np.mean:
+            raise InputError("Added noise would change a quantile or a largest result, so leave it at 0.")
         _check_possible(belief, pooled, noise > 0)
         return TableWorld(means, pooled, np.cumsum([0, *sizes]), noise)
     if truth is None or isinstance(truth, Belief):

@@ -1,11 +1,14 @@
 """From a study's results to its belief. A recipe names a model, and is what `Study(belief=...)` takes."""
 
-from optlearn.beliefs import Belief, Contextual, Sampled
+from optlearn.beliefs import Belief, Contextual, Preferences, Sampled, Tradeoff
 from optlearn.beliefs.maps import MapBelief
 from optlearn.errors import InputError, did_you_mean
 from optlearn.study.events import Driven
 from optlearn.study.models.base import Model, Recipe
+from optlearn.study.models.comparisons import Comparisons
 from optlearn.study.models.contexts import Contexts
+from optlearn.study.models.distribution import Distribution
+from optlearn.study.models.drift import Drift
 from optlearn.study.models.family import Family
 from optlearn.study.models.groups import Groups
 from optlearn.study.models.prior import PriorModel
@@ -18,10 +21,27 @@ from optlearn.study.models.tradeoffs import TradeoffModel
 from optlearn.study.several import Several
 from optlearn.study.stock import Stock
 
-__all__ = ["Contexts", "Family", "Groups", "Recipe", "Regions", "Regression", "Sketches"]
+__all__ = [
+    "Comparisons",
+    "Contexts",
+    "Distribution",
+    "Drift",
+    "Family",
+    "Groups",
+    "Recipe",
+    "Regions",
+    "Regression",
+    "Sketches",
+]
 
 NAMED: dict[str, Recipe] = {name: Family(name) for name in ("binary", "count", "duration")}
 NAMED |= {"linear": Regression(), "logistic": Regression(binary=True), "hierarchical": Groups()}
+NAMED |= {
+    "drifting": Drift(),
+    "empirical": Distribution(),
+    "winner": Comparisons(),
+    "ranking": Comparisons("ranking"),
+}
 
 
 def model_for(stock: Stock, driven: Driven | None = None) -> Model:
@@ -38,6 +58,10 @@ def model_for(stock: Stock, driven: Driven | None = None) -> Model:
         return RegionModel(stock, belief or Regions())
     if isinstance(belief, Contextual):
         raise InputError("Name the factors that arrive: belief=ol.Contexts([...], prior=belief.pairs).")
+    if isinstance(belief, Preferences | Tradeoff):
+        raise InputError(
+            "In a study, give belief=ol.Comparisons() for pairs, or lists of outcomes for a trade-off."
+        )
     if isinstance(belief, Sampled):
         return CurvePriorModel(stock, belief)
     if belief is None:

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Set
 
 from optlearn.beliefs import Belief, Linear, Logistic
-from optlearn.beliefs.compiled import CompiledBelief
 from optlearn.errors import InputError
 from optlearn.study.models.base import Model, Observed
 from optlearn.study.records import Result
@@ -33,7 +32,7 @@ class PriorModel(Model):
 
     def check(self, result: Result) -> None:
         super().check(result)
-        if isinstance(self._prior, CompiledBelief):
+        if hasattr(self._prior, "checked_result"):
             self._prior.checked_result(result.number)
 
     def belief(self, observed: Observed) -> Belief:

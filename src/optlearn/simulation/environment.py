@@ -1,0 +1,150 @@
+"""Worlds that do not hold still: drift, arrivals, outages, side observations and adversaries."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optlearn.beliefs import Belief
+from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats, floats, number, require, vectors
+from optlearn.numerics.compile import struct
+from optlearn.numerics.random import Stream, Words
+from optlearn.policies.base import highest
+from optlearn.policies.history import History
+from optlearn.policies.neighbours import adjacency
+from optlearn.simulation.scenes import NOISE, Bystander
+
+
+@dataclass(frozen=True, eq=False)
+class Environment:
+    """A `truth`, as for `compare`, and what happens around it. Regret is against the best that is on offer at the time.
+
+    Before each decision every value takes a normal step of sd `drift`, and has a chance `jumps` of being drawn afresh.
+    An alternative is on offer once its number of decisions in `arrivals` has passed, and then with its chance in
+    `availability`. Choosing x also shows a result of each j for which `neighbours[x][j]` is 1.
+    """
+
+    truth: Any = None
+    _: KW_ONLY
+    drift: float = 0.0
+    jumps: float = 0.0
+    arrivals: ArrayLike = 0
+    availability: ArrayLike = 1.0
+    neighbours: ArrayLike | None = None
+
+    def scene(self, belief: Belief) -> "Restless":
+        size = len(belief)
+        arrivals, availability, _ = vectors(
+            arrivals=self.arrivals, availability=self.availability, alternatives=np.zeros(size)
+        )
+        require("availability", availability, (availability >= 0) & (availability <= 1), "between 0 and 1")
+        if len(arrivals) != size or not ((arrivals <= 0) & (availability > 0)).any():
+            raise InputError(
+                f"Of the {size} alternatives, one must be there from the start, and sometimes available."
+            )
+        if number("drift", self.drift, 0) and not belief.can("gaussian"):
+            raise InputError(
+                "drift could take a value out of its belief's range. Use jumps, or a normal belief."
+            )
+        shows = np.empty((0, size)) if self.neighbours is None else adjacency(self.neighbours, size)
+        jumps = number("jumps", self.jumps, 0, 1)
+        return Restless(float(self.drift), jumps, arrivals, availability, shows, *np.zeros((3, size)))
+
+
+@struct
+class Restless(NamedTuple):
+    drift: float
+    jumps: float
+    arrivals: Floats
+    availability: Floats
+    shows: Floats
+    present: Floats
+    offered: Floats
+    fresh: Floats  # scratch
+
+    def arrive(
+        self, belief: Any, world: Any, history: History, truth: Floats, best: float, rng: Stream
+    ) -> tuple[int, float]:
+        drawn = False
+        for x in range(len(truth) if history.step and (self.drift or self.jumps) else 0):
+            truth[x] += self.drift * rng.standard_normal()
+            if rng.random() < self.jumps:
+                if not drawn:
+                    world.draw(rng, self.fresh)
+                truth[x], drawn = self.fresh[x], True
+        attainable = -math.inf
+        while attainable == -math.inf:  # a moment with nothing on offer is no decision
+            for x in range(len(truth)):
+                self.present[x] = self.arrivals[x] <= history.step
+                self.offered[x] = self.present[x] > 0 and rng.random() < self.availability[x]
+                attainable = max(attainable, truth[x]) if self.offered[x] else attainable
+        return 0, attainable
+
+    def bar(self, scores: Floats) -> None:
+        for x in range(len(scores)):
+            scores[x] = max(scores[x], -1e300) if self.offered[x] else -math.inf
+
+    def note(
+        self, belief: Any, world: Any, history: History, x: int, result: float, truth: Floats, words: Words
+    ) -> History:
+        for j in range(len(self.shows)):
+            if self.shows[x, j]:
+                seen = world.measure(j, truth[j], Stream(words, NOISE + j))
+                belief.observe(j, seen)
+                history.after(j, seen)  # for the counts that it shares; no decision has passed
+        return history.after(x, result)
+
+    def judge(self, belief: Any, truth: Floats, best: float, rng: Stream) -> tuple[float, float]:
+        attainable = -math.inf
+        for x in range(len(truth)):
+            self.fresh[x] = belief.mean[x] if self.present[x] else -math.inf
+            attainable = max(attainable, truth[x]) if self.present[x] else attainable
+        value = truth[highest(self.fresh, rng)]
+        return value, attainable - value
+
+
+@dataclass(frozen=True, eq=False)
+class Adversary:
+    """`rewards` has a row for each decision, or is a function from the `History` so far to the next row.
+
+    There is no noise. Regret is against the one alternative that would have earned most in hindsight.
+    """
+
+    rewards: ArrayLike | Callable[[History], ArrayLike]
+
+
+class Contest(Bystander):
+    """An adversary as both the world and the scene."""
+
+    def __init__(self, adversary: Adversary, size: int, horizon: float) -> None:
+        given, self._totals = adversary.rewards, np.zeros(size)
+        if not callable(given) and (
+            (table := floats("rewards", given)).shape[1:] != (size,) or len(table) < horizon
+        ):
+            raise InputError(f"rewards needs {horizon:g} rows of {size}; its shape is {table.shape}.")
+        self._next = given if callable(given) else lambda history: table[history.step]
+
+    def draw(self, rng: Stream, out: Floats) -> None:
+        out[:] = self._totals[:] = 0.0
+
+    def measure(self, x: int, truth: float, rng: Stream) -> float:
+        return truth
+
+    def arrive(
+        self, belief: Any, world: Any, history: History, truth: Floats, best: float, rng: Stream
+    ) -> tuple[int, float]:
+        if (rewards := floats("The adversary's rewards", self._next(history))).shape != truth.shape:
+            raise InputError(
+                f"The adversary must give {len(truth)} rewards, not an array of shape {rewards.shape}."
+            )
+        truth[:], before = rewards, self._totals.max()
+        self._totals += rewards
+        return 0, float(self._totals.max() - before)
+
+    def judge(self, belief: Any, truth: Floats, best: float, rng: Stream) -> tuple[float, float]:
+        chosen = highest(belief.mean, rng)
+        return float(self._totals[chosen]), float(self._totals.max() - self._totals[chosen])

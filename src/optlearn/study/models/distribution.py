@@ -1,0 +1,42 @@
+"""Independent candidates whose results have no assumed distribution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from optlearn.beliefs import Belief, Empirical
+from optlearn.numerics.arrays import Floats, Ints
+from optlearn.study.models.base import Model, Recipe
+from optlearn.study.models.learned import LearnedModel
+from optlearn.study.stock import Stock
+
+
+@dataclass(frozen=True)
+class Distribution(Recipe):
+    """An `Empirical` belief, which values a candidate by its mean, its quantile at `level`, or its `best_of` so many.
+
+    The prior is worth one result, drawn from all the candidates' results or from half their range beyond.
+    """
+
+    level: float | None = None
+    best_of: int = 1
+
+    def model(self, stock: Stock) -> Model:
+        Empirical([[]], 0, level=self.level, best_of=self.best_of)  # checks the arguments
+        return DistributionModel(stock, self)
+
+
+class DistributionModel(LearnedModel):
+    def __init__(self, stock: Stock, recipe: Distribution) -> None:
+        super().__init__(stock)
+        self.refuse("noise")
+        self._recipe = recipe
+
+    def fitted(self, where: Ints, values: Floats) -> Belief:
+        if not len(where):
+            return self.blank()
+        beyond = (np.ptp(values) or abs(values[0]) or 1.0) / 2
+        prior = [values.min() - beyond, *np.quantile(values, np.linspace(0, 1, 10)), values.max() + beyond]
+        ends = np.cumsum(np.bincount(where, minlength=len(self.stock.candidates)))
+        results = np.split(values[np.argsort(where, kind="stable")], ends[:-1])
+        return Empirical(results, prior, level=self._recipe.level, best_of=self._recipe.best_of)

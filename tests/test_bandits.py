@@ -1,0 +1,20 @@
+"""Each of the twenty kinds of bandit learns, against a baseline that does not."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SCRIPTS = sorted((ROOT / "examples" / "bandits").glob("*.py"))
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_it_learns(script):
+    ours, _, baseline = runpy.run_path(str(script))["regrets"]().regret
+    assert ours < 0.75 * baseline
+
+
+def test_the_manual_lists_all_twenty():
+    manual = (ROOT / "docs" / "bandits.md").read_text(encoding="utf-8")
+    assert sum(f"bandits/{script.name}" in manual for script in SCRIPTS) == 20
