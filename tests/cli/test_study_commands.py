@@ -58,6 +58,18 @@ def test_the_whole_loop_agrees_with_python():
     assert run("history t.db --json")[-1]["event"] == "cancelled"
 
 
+@pytest.mark.parametrize("aims", ["--minimize y", "--minimize y --maximize z"])
+def test_an_exported_sheet_makes_the_same_study(aims):
+    Path("in.csv").write_text("x,y,z\n1,<5,1\n2,lost,\n3,infeasible,\n4,7,2\n5,,\n")
+    run(f"create s.db in.csv {aims} --factors x")
+    run("correct s.db --run 1 --block Monday")
+    run("export s.db s.xlsx")
+    run(f"create t.db s.xlsx {aims}")
+    first, second = (ol.Study.open(name).runs().set_index("x").sort_index() for name in ("s.db", "t.db"))
+    assert first.state.tolist() == ["done", "lost", "infeasible", "done"]
+    assert second.equals(first)
+
+
 def test_a_plate_is_pasted_back():
     run("create p.db --minimize y --levels a=u,v,w --range t=20:90:5 --plate 6 --shared T --controls 1")
     assert "as plate 1" in run("suggest p.db --out p.xlsx")
@@ -66,6 +78,9 @@ def test_a_plate_is_pasted_back():
     assert "say which plate" in run("import p.db grid.csv", 2)
     assert run("import p.db grid.csv --plate 1 --json")["added"] == 5
     assert "run 5 B2" in run("status p.db")
+    assert "5 runs" in run("correct p.db --plate 1 --set t=25")
+    assert "2 runs" in run("retract p.db --run 1 --run 3")
+    assert ol.Study.open("p.db").results().t.tolist() == [25] * 3
 
 
 @pytest.mark.parametrize(

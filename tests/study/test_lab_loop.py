@@ -130,7 +130,9 @@ def test_paused_candidates_can_still_be_best_but_retired_ones_cannot():
     assert "SPhos" not in levels(study.suggest(20, preview=True), "ligand")
     assert study.best().settings["ligand"] == "SPhos"
     study.retire({"ligand": "SPhos"})
+    study.pause({"ligand": "SPhos"})
     assert study.best().settings["ligand"] != "SPhos"
+    assert "Retired: ligand=SPhos." in study.status().notes
     study.resume({"ligand": "SPhos", "base": "KOAc"})
     assert study.best().settings == {"ligand": "SPhos", "base": "KOAc", "heat": 120}
     study.pause({"base": ["KOAc", "CsF"]})
@@ -200,6 +202,10 @@ def test_costs_by_level_add_up_and_are_needed_for_new_levels():
     study = started(cost={"base": {"KOAc": 1, "CsF": 5}, "heat": {60: 0, 80: 1, 100: 2, 120: 3}})
     results = study.results()
     assert study.status().spent == (results.base.map({"KOAc": 1, "CsF": 5}) + (results.heat - 60) / 20).sum()
+    spent = study.status().spent
+    study.revise(cost={"base": {"CsF": 50}})
+    study.record({"ligand": "dppf", "base": "CsF", "heat": 60}, 1)
+    assert study.status().spent == spent + 50
     with pytest.raises(ol.InputError, match="lacks the level 'DBU'"):
         study.add({"base": "DBU"})
     study.add({"base": "DBU"}, cost={"base": {"DBU": 2}})

@@ -44,6 +44,7 @@ def test_a_workbook_half_filled_then_whole_then_again(asked):
         "known": 0,
         "blank": 3,
         "notes": [],
+        "waiting": [],
     }
     edit(path, "runs", {(4, 4): "12%", (4, 3): 95, (5, 4): "infeasible", (6, 4): 0})
     assert study.import_file(path).notes == ["Row 5: run 4 used heat=95, unlike its plan."]
@@ -107,6 +108,53 @@ def test_a_growing_sheet_without_ids_counts_each_row_once(tmp_path):
         (tmp_path / f"{name}.csv").write_text("\n".join(["My screen", "", *rows[:count]]))
         study.import_file(tmp_path / f"{name}.csv")
     assert study.results()["yield"].tolist() == [12.5, 0, 0, 7, 0]
+
+
+@pytest.mark.parametrize("fixed", ["10,20,30", "0.1,0.2,0.3"])
+def test_an_edited_sheet_without_ids_is_a_correction_or_a_question(tmp_path, fixed):
+    study, path = ol.Study({"x": [1, 2, 3]}, maximize="y"), tmp_path / "mine.csv"
+    for values in "10,20,300", fixed:
+        path.write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in enumerate(values.split(","), 1)))
+        if study.result_count:
+            with pytest.raises(ol.InputError, match="changed version of run"):
+                study.import_file(path, repeats="skip")
+        study.import_file(path, correct=True)
+    path.write_text(path.read_text() + "3,31\n")
+    study.import_file(path)
+    assert study.results().y.tolist() == [*map(float, fixed.split(",")), 31]
+
+
+def test_a_row_without_an_id_that_came_in_another_way_is_a_question(tmp_path):
+    study = ol.Study({"x": [1, 2, 3]}, maximize="y")
+    study.record({"x": 1}, 15)
+    (path := tmp_path / "mine.csv").write_text("x,y\n1,15\n2,4\n")
+    with pytest.raises(ol.InputError, match="Row 2 equals the result of run 1"):
+        study.import_file(path)
+    assert study.import_file(path, repeats="skip").added == 1
+
+
+def test_outcomes_may_arrive_one_at_a_time_and_be_corrected_alone(tmp_path):
+    study, path = ol.Study({"x": [1, 2, 3]}, maximize=["y", "z", "w"]), tmp_path / "mine.csv"
+    for text in "x,y\n1,10\n2,20\n", "x,y,z\n1,10,5\n2,20,lost\n":
+        path.write_text(text)
+        study.import_file(path)
+    assert "no result yet for w" in str(study.status())
+    study.record(2, {"w": 7})
+    study.correct(1, {"z": 6})
+    assert study.results().fillna(-1).to_numpy().tolist() == [[1, 10, 6, -1], [2, 20, -1, 7]]
+
+
+def test_edits_that_are_not_results_are_never_dropped(asked):
+    study, path = asked
+    edit(path, "runs", {(1, 3): 95, (2, 4): 60, (3, 4): 50})
+    assert study.import_file(path).waiting == [1]
+    with pytest.raises(ol.InputError, match="edits to run 1"):
+        study.write_runs(path)
+    edit(path, "runs", {(2, 4): "lost", (3, 5): "Monday"})
+    with pytest.raises(ol.InputError, match="--correct"):
+        study.import_file(path)
+    study.import_file(path, correct=True)
+    assert study.results()[["yield", "yield_block"]].to_numpy().tolist() == [[50, "Monday"]]
 
 
 def test_rows_that_may_be_replicates_are_for_the_user_to_judge(tmp_path):
@@ -190,11 +238,40 @@ def test_a_grid_is_read_however_it_is_pasted(grid):
         (as_text([*LABELLED, ["I", *GRID[0]]]), "more than the plate's 8 rows"),
         (as_text(LABELLED).replace("13.5", "OVRFLW"), "Well B2"),
         ("", "pasted text"),
+        (as_text(LABELLED, " ").replace("13.5 ", ""), "differ in length"),
     ],
 )
 def test_a_grid_that_could_be_misplaced_is_refused(grid, message):
     with pytest.raises(ol.InputError, match=message):
         plated()[0].record_plate(grid)
+
+
+def test_the_last_plates_grid_is_not_taken_for_the_next():
+    study, runs = plated()
+    assert "plate 1" in str(study.record_plate(GRID))
+    study.suggest()
+    with pytest.raises(ol.InputError, match="results of plate 1, not of plate 2"):
+        study.record_plate(GRID)
+    study.retract(runs)
+    assert study.record_plate(GRID).added == 96
+
+
+def test_a_list_of_wells_and_a_grid_for_each_outcome(tmp_path):
+    study = ol.Study(SCREEN, maximize=["yield", "purity"], plate=ol.Plate(6, empty="A1"))
+    study.suggest()
+    (path := tmp_path / "reader.csv").write_text("Well,Yield\nA01,0\na2,5\nB03,7\n")
+    study.import_file(path)
+    study.record_plate([[0, 1, 2], [3, 4, 5]], outcome="purity")
+    assert study.runs()[["yield", "purity"]].fillna(-1).to_numpy().T.tolist() == [
+        [5, -1, -1, -1, 7],
+        [1, 2, 3, 4, 5],
+    ]
+
+
+def test_a_control_never_breaks_an_exclusion():
+    plate = ol.Plate(6, shared="heat", controls=2, control={"ligand": "L0", "base": "u", "conc": 0.1})
+    study = ol.Study(SCREEN, maximize="y", plate=plate, exclude=[{"heat": 80, "ligand": "L0"}])
+    assert "L0" not in {run.settings["ligand"] for run in study.suggest(where={"heat": 80})}
 
 
 def test_results_pasted_into_the_workbooks_grid(tmp_path):

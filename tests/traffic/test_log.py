@@ -37,9 +37,10 @@ def test_repeats_previews_and_outdated_exports_write_nothing():
     assert test.record(SECOND).unchanged == 2
     assert test.record([("2027-03-03", "A", 5, 1)], preview=True).new == 1
     assert test.record(FIRST, as_of="1 March 2027").outdated == 1
+    assert test.record(FIRST).outdated == 1
     assert test.history().equals(before)
     with pytest.warns(ol.DataWarning, match="old export"):
-        test.record(FIRST)
+        test.record([("2027-03-01", "A", 1000, 1)])
 
 
 def test_a_new_name_joins_unless_the_variants_were_declared():

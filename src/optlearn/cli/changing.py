@@ -80,14 +80,12 @@ def revise(
     funds: stored.Funds = None,
     worth: stored.Worth = None,
     tolerance: stored.Tolerance = None,
-    cost: Annotated[
-        float | None, typer.Option(metavar="AMOUNT", help="The cost of any run, if all cost the same.")
-    ] = None,
+    cost: stored.CostOption = None,
 ) -> None:
     """Change the budget, the funds, the cost, or what a gain is worth."""
     given = {"budget": budget, "funds": funds, "worth": worth, "tolerance": tolerance, "cost": cost}
-    if not (terms := {name: value for name, value in given.items() if value is not None}):
+    if not (terms := {name: value for name, value in given.items() if value not in (None, [])}):
         raise InputError(f"Give at least one of --{', --'.join(given)}.")
     with stored.opened(storage) as study:
-        study.revise(**terms)
+        study.revise(**terms | ({"cost": cost_given(cost, study.factors)} if cost else {}))
     say("Revised.")

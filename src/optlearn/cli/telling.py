@@ -2,7 +2,7 @@
 
 import enum
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,8 +12,12 @@ from optlearn.cli.terminal import print_json, say
 from optlearn.errors import InputError
 from optlearn.intake.levels import settings_given
 
+if TYPE_CHECKING:
+    from optlearn.study import Study
+
 _RESULT = "A number, or a bound such as '<5'."
-RunId = Annotated[int, typer.Option("--run", metavar="ID", help="The run's id.")]
+RunIds = Annotated[list[int] | None, typer.Option("--run", metavar="ID", help="A run's id. Repeatable.")]
+WholePlate = Annotated[str | None, typer.Option("--plate", metavar="N", help="Every result of this plate.")]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="FACTOR=LEVEL", help="A setting that was used. Repeatable."),
@@ -32,8 +36,8 @@ class Repeats(enum.Enum):
 def record(
     storage: stored.StudyName,
     result: Annotated[str, typer.Argument(metavar="RESULT", help=f"{_RESULT} Or lost, or infeasible.")],
-    run: Annotated[
-        int | None, typer.Option(metavar="ID", help="The run. Without it, --set every factor.")
+    runs: Annotated[
+        list[int] | None, typer.Option("--run", metavar="ID", help="The run. Without it, --set every factor.")
     ] = None,
     settings: Set = None,
     stderr: Stderr = None,
@@ -47,6 +51,9 @@ def record(
     """Record one result. Recording a run's result twice is harmless."""
     from optlearn.study.typed import fate_in, result_in
 
+    run, *others = runs or [None]
+    if others:
+        raise InputError("record takes one --run. For many results, import a sheet.")
     if run is None and not settings:
         raise InputError("Say which experiment: --run ID, or --set FACTOR=LEVEL for every factor.")
     with stored.opened(storage) as study:
@@ -79,8 +86,9 @@ def import_results(
     ] = False,
     correct: Annotated[bool, typer.Option("--correct", help="Take changed results as corrections.")] = False,
     plate: Annotated[
-        str | None, typer.Option(metavar="N", help="The file is this plate's grid of results.")
+        str | None, typer.Option(metavar="N", help="The file is this plate's grid, or its list of wells.")
     ] = None,
+    outcome: Annotated[str | None, typer.Option(metavar="NAME", help="Which outcome the grid holds.")] = None,
     block: Annotated[str | None, typer.Option(metavar="COLUMN", help="Each row's day or plate.")] = None,
     repeats: Annotated[
         Repeats | None, typer.Option(help="For rows without ids that equal earlier ones.")
@@ -93,6 +101,7 @@ def import_results(
     with stored.opened(storage) as study:
         common: dict[str, Any] = {
             "plate": plate,
+            "outcome": outcome,
             "preview": preview,
             "correct": correct,
             "decimal": decimal and decimal.mark,
@@ -110,8 +119,9 @@ def import_results(
 
 def correct(
     storage: stored.StudyName,
-    run: RunId,
     result: Annotated[str | None, typer.Argument(metavar="[RESULT]", help=_RESULT)] = None,
+    runs: RunIds = None,
+    plate: WholePlate = None,
     settings: Set = None,
     stderr: Stderr = None,
     block: Block = None,
@@ -124,22 +134,37 @@ def correct(
         raise InputError("Give the right result, or --set, --stderr or --block.")
     with stored.opened(storage) as study:
         value = None if result is None else result_in(study.definition.goal, result)
+        chosen = _chosen(study, runs, plate)
+        if result is not None and len(chosen) > 1:
+            raise InputError("A result belongs to one run. Give one --run.")
         study.correct(
-            run,
+            chosen,
             value,
             stderr,
             settings=settings_given(settings, study.factors),
             block=block,
             note=note,
         )
-    say(f"Corrected run {run}.")
+    say(f"Corrected {_named(chosen)}.")
 
 
-def retract(storage: stored.StudyName, run: RunId, note: stored.Note = "") -> None:
+def retract(
+    storage: stored.StudyName, runs: RunIds = None, plate: WholePlate = None, note: stored.Note = ""
+) -> None:
     """Withdraw a run's result, or its being lost or infeasible. The history keeps it."""
     with stored.opened(storage) as study:
-        study.retract(run, note)
-    say(f"Retracted run {run}.")
+        study.retract(chosen := _chosen(study, runs, plate), note)
+    say(f"Retracted {_named(chosen)}.")
+
+
+def _chosen(study: "Study", runs: list[int] | None, plate: str | None) -> list[int]:
+    if bool(runs) == bool(plate):
+        raise InputError("Give --run ID, or --plate N.")
+    return runs or sorted({run.id for run in study.plate_runs(plate)} & set(study.result_runs))
+
+
+def _named(runs: list[int]) -> str:
+    return f"run {runs[0]}" if len(runs) == 1 else f"{len(runs):,} runs"
 
 
 def cancel(

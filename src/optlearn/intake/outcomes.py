@@ -57,7 +57,7 @@ def several_in(
     sheet: str | None,
 ) -> SeveralOutcomes | None:
     """None if there is one outcome and nothing is required of it."""
-    if len(maximize + minimize) < 2 and not (weight or require or confidence):
+    if len(maximize + minimize) + bool(target) < 2 and not (weight or require or confidence):
         return None
     from optlearn.study.several import Several
     from optlearn.study.typed import number_in

@@ -57,7 +57,11 @@ class Costs:
         if cost is None and not len(self.listed):
             return Costs.of(self.by_level or self.flat, after)
         if cost is None or isinstance(cost, Mapping) != bool(self.by_level):
-            form = "{factor: {level: cost}}" if self.by_level else "one number, or one for each new row"
+            form = (
+                "{factor: {level: cost}}, or --cost FACTOR=LEVEL:COST"
+                if self.by_level
+                else "one number, or one for each new row"
+            )
             raise InputError(f"Give the cost of what is added, as {form}.")
         if isinstance(cost, Mapping):
             return Costs.of(

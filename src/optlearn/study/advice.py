@@ -149,7 +149,15 @@ class Advisor:
         for x in space_filling(layout, cheap if cheap.any() else allowed, self.pending, count, rng):
             if not (offered := purse.appeal() > 0)[x]:
                 x = space_filling(layout, offered, sorted(taken), 1, rng)[0]
-            yield x, self.run(x, 0.0, _FIRST_BATCH, taken)
+            yield (
+                x,
+                self.run(
+                    x,
+                    0.0,
+                    _FIRST_BATCH.replace("results", "complete results" if self.measurements else "results"),
+                    taken,
+                ),
+            )
 
     def _picks(
         self, count: int, purse: Purse, taken: set[int], rng: np.random.Generator

@@ -58,6 +58,8 @@ class Clerk:
         result = self.result(run, settings, value, **details)
         if (present := self.ledger.result_of(run)) is None:
             self.file(result, key=key, note=details.get("note", ""))
+        elif agrees(present, result):  # it may bring more of the outcomes
+            self.correct(run, value, None, details.get("note", ""), key=key)
         elif not self.known(result):
             raise InputError(
                 f"Run {run} already has the result {written(present)}. To change it, correct it; "
@@ -73,25 +75,29 @@ class Clerk:
             raise InputError(
                 f"Run {run} has no result to correct: it is {self.ledger.state_of(run)}. Record one."
             )
+        if isinstance(present.value, dict) and value is not None:
+            value = present.value | self.ledger.definition.goal.read(value)[0]  # type: ignore[operator]
         kept = {name: getattr(present, name) for name in ("stderr", "block", "seconds", "seed")}
         kept |= {name: given for name, given in details.items() if given is not None}
         result = self.result(
             run, self.planned(run, changes), present.value if value is None else value, **kept
         )
         if (result := result._replace(bound=present.bound) if value is None else result) != present:
-            self.file(result, note=note)
+            self.file(result, details.get("key"), note)
 
-    def close(self, which: Which, fate: Fate, note: str = "", seed: int | None = None) -> int:
-        """End a run without a result, or retract what was recorded of it. Returns the run."""
+    def close(
+        self, which: Which, fate: Fate, note: str = "", seed: int | None = None, overrule: bool = False
+    ) -> int:
+        """End a run without a result, or retract what was recorded of it. To `overrule` is to do both. Returns the run."""
         if fate in ("cancelled", "retracted"):
             which = self.id_of(which)  # type: ignore[arg-type]
         run, settings = self._identify(which, None)
         state = self.ledger.state_of(run) if run <= len(self.ledger.settings) else "pending"
-        if state == fate or (fate == "cancelled" and state != "pending"):
+        if state == fate or (fate == "cancelled" and state != "pending" and not overrule):
             return run
         if fate == "retracted" and state in ("pending", "cancelled"):
             raise InputError(f"Run {run} has nothing to retract: it is {state}.")
-        if fate != "retracted" and (present := self.ledger.result_of(run)):
+        if fate != "retracted" and not overrule and (present := self.ledger.result_of(run)):
             raise InputError(f"Run {run} has the result {written(present)}. Retract that first.")
         self._append(
             Closed(run, settings, fate, None if seed is None else whole("seed", seed, 0), _text("note", note))
@@ -123,8 +129,7 @@ class Clerk:
 
     def known(self, result: Result) -> bool:
         """Whether its run has, or once had, this very result."""
-        versions = [self.ledger.result_of(result.run), *self.ledger.superseded.get(result.run, [])]
-        return any(old and same(old, result) for old in versions)
+        return any(covers(old, result) for old in self.ledger.versions_of(result.run))
 
     def file(self, result: Result, key: str | None = None, note: str = "") -> None:
         """Add a result, or a correction if its run has one."""
@@ -165,8 +170,17 @@ class Clerk:
         return self.ledger.stock.resolve({**given, **({} if changes is None else changes)})[0]
 
 
-def same(first: Result, second: Result) -> bool:
-    return (first.settings, first.value, first.bound) == (second.settings, second.value, second.bound)
+def covers(old: Result, new: Result) -> bool:
+    """Whether the old result says all that the new one does."""
+    more = isinstance(old.value, dict) and isinstance(new.value, dict) and new.value.keys() - old.value.keys()
+    return agrees(old, new) and not more
+
+
+def agrees(old: Result, new: Result) -> bool:
+    """Whether they differ at most in which outcomes they have."""
+    if isinstance(old.value, dict) and isinstance(new.value, dict):
+        return old.settings == new.settings and old.value | new.value == new.value | old.value
+    return (old.settings, old.value, old.bound) == (new.settings, new.value, new.bound)
 
 
 def written(result: Result | Recorded) -> str:

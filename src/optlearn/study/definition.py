@@ -92,7 +92,7 @@ class Definition:
             if outcome in self.candidates:
                 raise InputError(
                     f"The outcome {outcome!r} is also a column of candidates, which must hold only factors. "
-                    "Drop it there, and pass the results to study.record_many()."
+                    "Drop it there, and pass the results to study.record_many(). A limit on a factor is a constraint."
                 )
         for name, kind, example in (
             ("policy", Policy, "a policy such as ol.policies.Thompson()"),

@@ -74,9 +74,9 @@ class Marked:
 
 @dataclass(frozen=True, slots=True)
 class Revised:
-    """New values for some of the study's `Terms`."""
+    """New values for some of the study's `Terms`, or for its costs."""
 
-    terms: dict[str, int | float | None]
+    terms: dict[str, Any]
     kind: Literal["revised"] = "revised"
 
 

@@ -13,10 +13,19 @@ from optlearn.study.clerk import Clerk
 from optlearn.study.importing import take_rows
 from optlearn.study.ledger import Ledger
 from optlearn.study.records import Run
-from optlearn.study.sheets import Row, levels_of, numbers_of, pages_for, plate_named, rows_in, rows_in_grid
+from optlearn.study.sheets import (
+    Row,
+    header_of,
+    levels_of,
+    numbers_of,
+    pages_for,
+    plate_named,
+    rows_in,
+    rows_in_grid,
+)
 from optlearn.tables import Book, read_book
-from optlearn.tables.layout import choose_sheet, locate
-from optlearn.tables.names import find_column
+from optlearn.tables.layout import choose_sheet, find_header, locate
+from optlearn.tables.names import find_column, mentions
 from optlearn.tables.pages import Page, write_pages
 from optlearn.tables.read import read_pasted
 from optlearn.tables.write import check_suffix
@@ -30,21 +39,34 @@ def read_rows(
     sheet: str | None = None,
     decimal: str | None = None,
     block: str | None = None,
+    outcome: str | None = None,
 ) -> list[Row]:
-    if plate is None or any(one.name == "runs" for one in book.sheets):
-        return rows_in(ledger, token, book, sheet, decimal, block)
-    return rows_in_grid(ledger, book, choose_sheet(book, "", sheet), plate_named(ledger, plate), decimal)
+    listed = (name := header_of(ledger, book)) and any(
+        (row := find_header(one, name)) is not None
+        and one.filled[row].sum() > 1
+        and mentions("well,optlearn_run,run", one.texts(row))
+        for one in book.sheets
+    )
+    if plate is None or listed:
+        return rows_in(ledger, token, book, sheet, decimal, block, plate)
+    return rows_in_grid(
+        ledger, book, choose_sheet(book, "", sheet), plate_named(ledger, plate), decimal, outcome
+    )
 
 
 def pasted_rows(
-    ledger: Ledger, grid: str | ArrayLike, plate: int | str | None, decimal: str | None
+    ledger: Ledger,
+    grid: str | ArrayLike,
+    plate: int | str | None,
+    decimal: str | None,
+    outcome: str | None = None,
 ) -> list[Row]:
     if not isinstance(grid, str):
         if (cells := np.array(grid, dtype=object)).ndim != 2:
             raise InputError("A grid must be text, or an array with a row for each of the plate's rows.")
         grid, decimal = pd.DataFrame(cells).to_csv(sep="\t", header=False, index=False), "."
     book = read_pasted(grid)
-    return rows_in_grid(ledger, book, book.sheets[0], plate_named(ledger, plate), decimal)
+    return rows_in_grid(ledger, book, book.sheets[0], plate_named(ledger, plate), decimal, outcome)
 
 
 def candidates_in(
@@ -72,6 +94,10 @@ def check_destination(clerk: Clerk, token: str, path: Path) -> None:
         raise InputError(
             f"{path} exists, and is not a sheet that this study has taken in. {advice}"
         ) from None
+    if report.waiting:
+        raise InputError(
+            f"{path} has edits to run {report.waiting[0]}, which still awaits its result. {advice}"
+        )
     if report.changes:
         raise InputError(
             f"{path} holds {report.changes:,} result(s) that the study lacks. Import it first. {advice}"

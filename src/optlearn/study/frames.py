@@ -116,6 +116,34 @@ def runs_frame(ledger: Ledger) -> pd.DataFrame:
     return table.join(own.rename(columns={name: f"{name} of run" for name in table})).rename_axis("run")
 
 
+def exported_runs(ledger: Ledger) -> pd.DataFrame:
+    """The runs as a sheet that can be read back: our own columns say so, and a failed run's outcome says how."""
+    table, outcomes = runs_frame(ledger), ledger.definition.goal.outcomes
+    theirs = results_frame(ledger, ledger.results).columns
+    table = table.rename(columns={name: f"optlearn_{name}" for name in table.columns if name not in theirs})
+    failed = {run: one.fate for run, one in ledger.closed.items() if one.fate in ("lost", "infeasible")}
+    table[outcomes[0]] = [
+        failed.get(run, value) for run, value in zip(table.index, table[outcomes[0]], strict=True)
+    ]
+    return table.reset_index(names="optlearn_run")
+
+
+def availability(ledger: Ledger) -> list[str]:
+    """A sentence for each pause or retirement that no later mark of the same levels has lifted."""
+    standing: dict[str, str] = {}
+    for mark in ledger.marks:
+        if mark.availability != "paused" or standing.get(_levels(mark.where)) != "retired":
+            standing[_levels(mark.where)] = mark.availability
+    listed = {
+        state: [levels for levels, now in standing.items() if now == state] for state in ("paused", "retired")
+    }
+    return [
+        f"{state.capitalize()}: {'; '.join(all_of[:10])}{'; ...' * (len(all_of) > 10)}."
+        for state, all_of in listed.items()
+        if all_of
+    ]
+
+
 def history_frame(entries: Sequence[Entry[Event]]) -> pd.DataFrame:
     rows = [(time, *row) for time, event in entries for row in _described(event)]
     table = pd.DataFrame(rows, columns=["time", "event", "run", "settings", "result", "note"])

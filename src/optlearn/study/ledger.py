@@ -43,6 +43,7 @@ class Ledger:
         self.pending: dict[int, Run] = {}
         self.waiting = collections.defaultdict[Condition, list[int]](list)  # the pending runs, by condition
         self.closed: dict[int, Closed] = {}
+        self.fates = collections.defaultdict[int, set[str]](set)  # every way in which a run was ever closed
         self.results: list[Result] = []
         self.superseded = collections.defaultdict[int, list[Result]](list)
         self.measurements = collections.Counter[Condition]()
@@ -53,11 +54,16 @@ class Ledger:
         self.driven: Driven | None = None
         self.claims: dict[int, Claimed] = {}
         self.last_batch, self.asked_at, self.together_at, self.revision = 1, -1, 0, 0
+        self._repriced = 0.0  # what earlier runs cost beyond the present prices
         self._places: dict[int, int] | None = {}
 
     def result_of(self, run: int) -> Result | None:
         place = self._place(run)
         return None if place is None else self.results[place]
+
+    def versions_of(self, run: int) -> list[Result]:
+        """Its present result, if any, and those that it once had."""
+        return [*filter(None, [self.result_of(run)]), *self.superseded.get(run, [])]
 
     def state_of(self, run: int) -> str:
         """Pending, done, or the way in which it was closed."""
@@ -74,9 +80,17 @@ class Ledger:
 
     def spent(self) -> float:
         """The cost of every run that was made or is under way."""
-        failed = (one.settings for one in self.closed.values() if one.fate in ("lost", "infeasible"))
+        failed = (
+            one.settings
+            for one in self.closed.values()
+            if one.fate in ("lost", "infeasible") or (one.fate == "retracted" and one.run in self.suggested)
+        )
         measured = sum(n * self.cost_of([self.stock.named(one)]) for one, n in self.measurements.items())
-        return measured + self.cost_of([*failed, *(run.settings for run in self.pending.values())])
+        return (
+            self._repriced
+            + measured
+            + self.cost_of([*failed, *(run.settings for run in self.pending.values())])
+        )
 
     def apply(self, event: Event) -> None:
         match event:
@@ -87,6 +101,7 @@ class Ledger:
             case Closed():
                 self._end(event.run, event.settings)
                 self._withdraw(event.run)
+                self.fates[event.run].add(event.fate)
                 self.closed[event.run] = dataclasses.replace(event, settings=self.settings[event.run - 1])
             case Imported():
                 if not all(1 <= run <= len(self.settings) for run in event.unnumbered):
@@ -101,7 +116,9 @@ class Ledger:
                 selection(event.where, self.stock.candidates)
                 self.marks.append(event)
             case Revised():
-                self.terms, self.stock = self.revised(event.terms)
+                before = self.spent() if self.stock.costs else None
+                self.terms, self.stock = self.revised(decode(event.terms))
+                self._repriced += 0.0 if before is None else before - self.spent()
             case Driven():
                 self.driven = event
                 self._revise()
@@ -113,12 +130,21 @@ class Ledger:
     def revised(self, changes: Mapping[str, Any]) -> tuple[Terms, Stock]:
         """The terms and the stock after these changes, which are not yet made."""
         changes, stock = dict(changes), self.stock
-        if "cost" in changes:
+        if isinstance(cost := changes.pop("cost", None), Mapping) and stock.costs and stock.costs.by_level:
+            stock = dataclasses.replace(
+                stock, costs=stock.costs.extended(cost, stock.candidates, stock.candidates)
+            )
+        elif cost is not None:
             if stock.costs and not stock.costs.flat:
                 raise InputError(
-                    "The runs of this study differ in cost, so one cost cannot be given for all."
+                    "The runs of this study differ in cost. Only a cost by level can then be revised."
                 )
-            stock = dataclasses.replace(stock, costs=Costs(positive("cost", changes.pop("cost"))))
+            stock = dataclasses.replace(
+                stock,
+                costs=Costs.of(
+                    cost if isinstance(cost, Mapping) else positive("cost", cost), stock.candidates
+                ),
+            )
         for name in changes.keys() - vars(self.terms).keys():
             raise InputError(f"{name!r} cannot be revised. Choose from cost, {', '.join(vars(self.terms))}.")
         if changes.get("funds") is not None and stock.costs is None:

@@ -36,10 +36,9 @@ class Menu:
         allowed, choosable = runnable.copy(), runnable.copy()
         for mark in ledger.marks:
             marked = matching(mark.where, candidates) & allowed
-            runnable[marked], choosable[marked] = (
-                mark.availability == "active",
-                mark.availability != "retired",
-            )
+            runnable[marked] = mark.availability == "active"
+            if mark.availability != "paused":
+                choosable[marked] = mark.availability == "active"
         feasible, proxies = np.ones(len(candidates)), ~matching(ledger.definition.real, candidates)
         choosable &= ~proxies
         if feasibility is not None:

@@ -142,11 +142,15 @@ def next_batch(analysis: Analysis, count: int, where: Selection, asking: bool = 
     if plate.controls and advisor.menu.appeal(funds).any():
         given = None if plate.control is None else ledger.stock.resolve({**plate.control, **shared})[0]
         advisor = analysis.advisor(asking, where, count, [given]) if given else advisor
+        if given and (x := advisor.candidates.locate(given)) >= 0:
+            possible = ledger.definition.rules.allow(advisor.candidates)[x] and given not in ledger.infeasible
+            given = given if possible else None
         if (x := advisor.candidates.locate(given) if given else _control(advisor, funds, rng)) < 0:
             raise InputError(
                 f"The control {given} is not a candidate. Add it, and retire it if it is only a control."
             )
-        affordable = int(min(plate.controls, funds / advisor.menu.costs[x]))
+        spare = funds - advisor.menu.costs[advisor.menu.runnable].min()  # controls alone would be no plate
+        affordable = int(min(plate.controls, max(spare, 0) / advisor.menu.costs[x]))
         controls = [
             advisor.run(x, 0.0, "A control, which ties this plate to the others.", set())
         ] * affordable

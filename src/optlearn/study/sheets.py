@@ -1,15 +1,16 @@
 """Workbooks of runs to fill in, and reading them, or any sheet of results, back."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from optlearn.errors import InputError
+from optlearn.errors import InputError, did_you_mean
 from optlearn.spaces import Factor, Settings
 from optlearn.study.events import Fate
 from optlearn.study.ledger import Ledger
 from optlearn.study.records import Run
-from optlearn.study.typed import fate_in, level_reader
+from optlearn.study.typed import fate_in, level_reader, together
 from optlearn.tables import Book, Sheet
 from optlearn.tables.columns import Column
 from optlearn.tables.layout import Layout, decimal_mark, find_header, locate
@@ -91,39 +92,81 @@ def plate_named(ledger: Ledger, name: str | int | None) -> str:
     return found
 
 
-def rows_in_grid(ledger: Ledger, book: Book, sheet: Sheet, plate: str, decimal: str | None) -> list[Row]:
+def rows_in_grid(
+    ledger: Ledger, book: Book, sheet: Sheet, plate: str, decimal: str | None, outcome: str | None = None
+) -> list[Row]:
     """A row for each of a plate's runs. Wells without a run, such as blanks, are passed over."""
-    layout = ledger.definition.plate
-    if layout is None or len(ledger.definition.goal.outcomes) > 1:
-        raise InputError("A grid holds one outcome for each well of a plate, which this study does not have.")
+    layout, outcomes = ledger.definition.plate, ledger.definition.goal.outcomes
+    assert layout
+    if outcome is None and len(outcomes) > 1:
+        raise InputError(f"A grid holds one outcome, so say which (--outcome): {', '.join(outcomes)}.")
+    name = outcomes[0 if outcome is None else find_column(outcome, outcomes)]
     columns = grid_columns(sheet, layout.shape, decimal_mark(book, sheet, decimal))
-    cells = [_outcomes(ledger, column) for column in columns]
-    rows = []
+    cells, rows = [_outcomes(ledger, column) for column in columns], []
     for run in ledger.plates[plate]:
         down, across = divmod(layout.names.index(str(run.well)), layout.shape[1])
+        cell = cells[across][down] if across < len(cells) else None
         rows.append(
-            _row(f"Well {run.well}", run.id, {}, cells[across][down] if across < len(cells) else None)
+            _row(f"Well {run.well}", run.id, {}, cell if len(outcomes) == 1 else together({name: cell}))
         )
+    _refuse_another_plates(ledger, plate, rows, name)
     return rows
 
 
+def _refuse_another_plates(ledger: Ledger, plate: str, rows: list[Row], outcome: str) -> None:
+    """A clipboard that still holds the last plate is an easy slip, and no two plates agree by chance."""
+
+    def number(value: Any) -> Any:
+        return value.get(outcome) if isinstance(value, dict) else value
+
+    pasted = {run.well: number(row.value) for run, row in zip(ledger.plates[plate], rows, strict=True)}
+    for other, runs in ledger.plates.items():
+        results = [
+            (pasted.get(run.well), number(result.value))
+            for run in runs
+            if (result := ledger.result_of(run.id))
+        ]
+        both = [(new, old) for new, old in results if isinstance(new, float) and isinstance(old, float)]
+        if other != plate and len(set(both)) > 3 and sum(new == old for new, old in both) >= 0.9 * len(both):
+            raise InputError(
+                f"These are the results of {other}, not of {plate}. If those are wrong, retract them first."
+            )
+
+
+def header_of(ledger: Ledger, book: Book) -> str | None:
+    """One of the outcomes that heads a column in the book."""
+    outcomes = ledger.definition.goal.outcomes
+    return next(
+        (name for name in outcomes if any(find_header(one, name) is not None for one in book.sheets)), None
+    )
+
+
 def rows_in(
-    ledger: Ledger, token: str, book: Book, sheet: str | None, decimal: str | None, block: str | None
+    ledger: Ledger,
+    token: str | None,
+    book: Book,
+    sheet: str | None,
+    decimal: str | None,
+    block: str | None,
+    plate: str | int | None = None,
 ) -> list[Row]:
-    """Every row of a sheet that has the outcome, and run ids or the factors; and any grids filled in beside it."""
-    goal = ledger.definition.goal
+    """Every row of a sheet that has an outcome, and run ids, wells or the factors; and any grids filled in beside it.
+
+    Without a `token`, the sheet is where a new study comes from, and its ids mean nothing.
+    """
+    outcome, first = header_of(ledger, book), ledger.definition.goal.outcomes[0]
     if sheet is None and any(one.name == "runs" for one in book.sheets):
         sheet = "runs"
-    if ledger.plates and all(find_header(one, goal.outcomes[0]) is None for one in book.sheets):
-        raise InputError(
-            f"{book.path} has no column {goal.outcomes[0]!r}. If it is a plate's grid, say which plate."
-        )
-    layout = locate(book, goal.outcomes[0], sheet, decimal)
+    if ledger.plates and outcome is None:
+        raise InputError(f"{book.path} has no column {first!r}. If it is a plate's grid, say which plate.")
+    layout = locate(book, outcome or first, sheet, decimal)
+    if token is None:
+        return [row._replace(run=None) for row in _table_rows(ledger, layout, block, None)]
     if foreign := set(_texts(layout, STUDY)) - {"", token}:
         raise InputError(
             f"{book.path} was written for another study: its {STUDY} is {foreign.pop()}, not {token}."
         )
-    rows = list(_table_rows(ledger, layout, block))
+    rows = list(_table_rows(ledger, layout, block, plate))
     for one in book.sheets:
         if one.name.startswith(_GRID_SHEET) and one.filled[1:, 1:].any():
             plate = plate_named(ledger, one.name.removeprefix(_GRID_SHEET))
@@ -144,26 +187,40 @@ def _merged(rows: list[Row], wells: list[Row]) -> list[Row]:
     return [*rows, *by_run.values()]
 
 
-def _table_rows(ledger: Ledger, layout: Layout, block: str | None) -> Iterator[Row]:
+def _table_rows(ledger: Ledger, layout: Layout, block: str | None, plate: str | int | None) -> Iterator[Row]:
     goal, factors = ledger.definition.goal, ledger.stock.candidates.factors
     present = [factor for factor in factors if matches(str(factor.name), layout.headings)]
     # A sheet with settings may number its own runs, which must not be taken for this study's.
     ids = _column(layout, RUN) or (None if present else _column(layout, "run"))
-    for factor in [] if ids else factors:
+    by_well = bool(not ids and ledger.plates and len(present) < len(factors) and _column(layout, "well"))
+    for factor in [] if ids or by_well else factors:
         find_column(str(factor.name), layout.headings)
     levels = {f.name: levels_of(f, layout.column(find_column(str(f.name), layout.headings))) for f in present}
     if len(goal.outcomes) == 1:
         replicates = [_bounded(ledger, layout, position) for position in layout.outcomes]
     else:
-        columns = [_bounded(ledger, layout, find_column(name, layout.headings)) for name in goal.outcomes]
-        replicates = [[_together(goal.outcomes, cells) for cells in zip(*columns, strict=True)]]
+        others = [one for one in layout.headings if not any(matches(name, [one]) for name in goal.outcomes)]
+        # An outcome may be left out, but one that is misspelt must not pass for that.
+        names = [
+            n
+            for n in goal.outcomes
+            if matches(n, layout.headings) or did_you_mean(n, others).startswith("Did")
+        ]
+        columns = [_bounded(ledger, layout, find_column(name, layout.headings)) for name in names]
+        replicates = [
+            [together(dict(zip(names, cells, strict=True))) for cells in zip(*columns, strict=True)]
+        ]
     runs, errors = numbers_of(layout, ids), numbers_of(layout, _column(layout, f"{goal.outcomes[0]}_stderr"))
+    if by_well:
+        runs = _runs_in_wells(ledger, layout, plate_named(ledger, plate))
     if block is not None:
         find_column(block, layout.headings)
     blocks = _texts(layout, block or (BLOCK if _column(layout, BLOCK) else f"{goal.outcomes[0]}_block"))
     notes = _texts(layout, NOTE)
     for index, number in enumerate(layout.rows.tolist()):
         place, run = f"Row {number + 1}", runs[index]
+        if by_well and run is None:
+            continue
         if run is not None and not run.is_integer():
             raise InputError(f"{place}: {run:g} is not a run's id.")
         settings = {name: column[index] for name, column in levels.items() if column[index] is not None}
@@ -180,15 +237,22 @@ def _table_rows(ledger: Ledger, layout: Layout, block: str | None) -> Iterator[R
                 )
 
 
+def _runs_in_wells(ledger: Ledger, layout: Layout, plate: str) -> list[float | None]:
+    """None for a well that holds no run."""
+    assert ledger.definition.plate
+    wells = dict.fromkeys(ledger.definition.plate.names) | {
+        str(run.well): float(run.id) for run in ledger.plates[plate]
+    }
+    named = [re.sub(r"(?<=[A-Z])[\s:0-]*", "", text.upper()) for text in _texts(layout, "well")]
+    for row, well in zip(layout.rows.tolist(), named, strict=True):
+        if well not in wells:
+            raise InputError(f"Row {row + 1}: the plate has no well {well!r}.")
+    return [wells[well] for well in named]
+
+
 def _row(place: str, run: int | None, settings: Settings, cell: Any) -> Row:
     fate = fate_in(cell)
     return Row(place, run, settings, None if fate else cell, fate)
-
-
-def _together(names: Sequence[str], cells: Sequence[Any]) -> Any:
-    """Several outcomes as one result, or the word that stands for them all."""
-    filled = {name: cell for name, cell in zip(names, cells, strict=True) if cell is not None}
-    return next((cell for cell in cells if fate_in(cell)), filled or None)
 
 
 def _bounded(ledger: Ledger, layout: Layout, position: int) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import collections
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,14 @@ RESULT_FORMS = "Write a number, a bound such as <5, lost, infeasible or cancelle
 
 def fate_in(cell: object) -> Fate | None:
     return _FATES.get(cell.strip().casefold().rstrip(".")) if isinstance(cell, str) else None
+
+
+def together(cells: dict[str, Any]) -> Any:
+    """Several outcomes as one result, less any that was lost; or the word that stands for them all; or None."""
+    filled = {name: cell for name, cell in cells.items() if cell is not None}
+    if all(map(fate_in, filled.values())):
+        return min(filled.values(), key=lambda cell: fate_in(cell) != "infeasible", default=None)
+    return {name: cell for name, cell in filled.items() if fate_in(cell) != "lost"}
 
 
 def level_reader(factor: Factor) -> Callable[[str, float], Any]:
@@ -59,16 +68,26 @@ def level_in(factor: Factor, text: str) -> Any:
 def result_in(goal: Goal, text: str) -> Any:
     """What `Study.record` takes. Several outcomes are typed as `yield=80, purity=97`."""
     if len(goal.outcomes) > 1:
-        pairs = [part.rpartition("=") for part in text.split(";" if ";" in text else ",")]
-        return {
-            goal.outcomes[find_column(name, goal.outcomes)]: _number_or_bound(value)
-            for name, _, value in pairs
-        }
+        parts = [
+            re.fullmatch(r"\s*([^=<>]+?)\s*(?:=|(?=[<>]))(.+)", one)
+            for one in text.split(";" if ";" in text else ",")
+        ]
+        if None in parts:
+            raise InputError(
+                f"Name each outcome, as in {', '.join(f'{name}=1' for name in goal.outcomes)!r}, not {text!r}."
+            )
+        cells = {goal.outcomes[find_column(part[1], goal.outcomes)]: part[2] for part in parts if part}
+        return {name: _number_or_bound(cell) for name, cell in cells.items() if fate_in(cell) != "lost"}
     return _number_or_bound(text) if goal.numeric else text.strip()
 
 
 def _number_or_bound(text: str) -> float | str:
     sign, digits = split_bound(text.strip()) or ("", text)
     if math.isnan(number := number_in(digits)):
-        raise InputError(f"{text!r} is not a result. {RESULT_FORMS}.")
+        advice = (
+            "Retract the run's result, then record that"
+            if fate_in(text)
+            else "Write a number, or a bound such as <5"
+        )
+        raise InputError(f"{text!r} is not a result. {advice}.")
     return f"{sign}{number}" if sign else number

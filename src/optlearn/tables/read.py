@@ -56,7 +56,13 @@ def read_pasted(text: str) -> Book:
     if not text.strip() or len(text) > MAX_BYTES:
         raise InputError(f"The pasted text must have from 1 to {MAX_BYTES:,} characters.")
     spaced = not re.search(r"[\t;|]|,\s|,[^\s,]*,", text)
-    text = re.sub(r"(?<=\S) +", "\t", text) if spaced else text
+    if spaced:
+        rows = [re.sub(r"^\s*[A-Pa-p]:? ", "", line).split() for line in text.splitlines()]
+        if len({len(row) for row in rows if row and re.match(r"[-+<>.\d]", row[0])}) > 1:
+            raise InputError(
+                "The pasted rows differ in length, so spaces cannot place a blank. Use tabs or commas."
+            )
+        text = re.sub(r"(?<=\S) +", "\t", text)
     return _text(
         Path("the pasted text"), (("sep=\t\n" if "\t" in text else "") + text).encode(errors="replace")
     )

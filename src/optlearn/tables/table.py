@@ -57,6 +57,7 @@ class Table:
     marked: Mask  # for each of `rows`, whether it is untried and an earlier round suggested it
     results: pd.DataFrame  # factors and outcome, indexed by row number
     bounds: list[str]  # for each result, "<" or ">" if it is only a limit, or else ""
+    blocks: list[str]  # for each result, the day or plate that an export gave it, or else ""
     beside: pd.DataFrame  # a column per role in the hints, indexed by `rows`; NaN where blank
     skipped: list[Skipped]
     ignored: list[Ignored]
@@ -79,7 +80,12 @@ class Table:
     def recordable(self) -> pd.DataFrame:
         """The results with their bounds and standard errors, under the names that a study reads."""
         errors = self.beside.filter(["stderr"]).add_prefix(f"{self.outcome}_")
-        return self.results.assign(**{f"{self.outcome}_bound": self.bounds}).join(errors)
+        return self.results.assign(
+            **{
+                f"{self.outcome}_bound": self.bounds,
+                f"{self.outcome}_block": [one or None for one in self.blocks],
+            }
+        ).join(errors)
 
     def running(self) -> pd.DataFrame:
         """The settings of the rows that an earlier round suggested and that are still blank."""
@@ -133,7 +139,15 @@ def understand(book: Book, outcome: str, hints: Hints | None = None) -> Table:
         untried=untried,
         marked=untried & layout.sheet.filled[:, marks][rows].any(axis=1),
         results=results,
-        bounds=outcomes.bounds[measured, replicate].tolist(),
+        bounds=[
+            own or beside
+            for own, beside in zip(
+                outcomes.bounds[measured, replicate].tolist(),
+                _texts(kept, [f"{name}_bound"], measured),
+                strict=True,
+            )
+        ],
+        blocks=_texts(kept, [f"{name}_block", "optlearn_block"], measured),
         beside=pd.DataFrame(
             {role: _numbers(kept, name) for role, name in hints.beside.items()}, index=rows + 1
         ),
@@ -155,6 +169,17 @@ def _numbers(layout: Layout, name: str) -> Floats:
     return layout.column(find_column(name, layout.headings)).only_numbers()
 
 
+def _texts(layout: Layout, headings: list[str], which: Positions) -> list[str]:
+    """Some rows of the first of these columns that the sheet has."""
+    found = [
+        i for name in headings for i, heading in enumerate(layout.headings) if fold(heading) == fold(name)
+    ]
+    if not found:
+        return [""] * len(which)
+    column = layout.column(found[0])
+    return [column.texts[code] for code in column.codes[which].tolist()]
+
+
 def _read_factors(layout: Layout, outcomes: list[Column], hints: Hints) -> tuple[list[Factor], list[Ignored]]:
     columns = {i: layout.column(i) for i in layout.users_columns if i not in layout.outcomes}
     labels = [columns[i].label if i in columns else heading for i, heading in enumerate(layout.headings)]
@@ -172,6 +197,9 @@ def _read_factors(layout: Layout, outcomes: list[Column], hints: Hints) -> tuple
 
     reasons = dict.fromkeys(dropped & set(columns), "is listed in --ignore")
     reasons |= {find_column(name, labels): f"is read as --{role}" for role, name in hints.beside.items()}
+    details = {fold(f"{heading}_{detail}") for heading in labels for detail in ("bound", "block")}
+    ours = [i for i in columns if fold(labels[i]).startswith("optlearn") or fold(labels[i]) in details]
+    reasons |= {i: "is optlearn's own" for i in ours if i not in required}
     if chosen:
         reasons |= dict.fromkeys(set(columns) - required - set(reasons), "is not listed in --factors")
     else:

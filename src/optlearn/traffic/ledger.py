@@ -31,6 +31,7 @@ from optlearn.traffic.events import (
 from optlearn.traffic.rules import Rules, variant_name
 
 _SETTLED_AGE = 90  # an older row that has not changed is not logged again
+_LONG_GAP = 60  # days
 
 
 class Version(NamedTuple):
@@ -148,12 +149,16 @@ class Ledger:
         told = as_of is not None
         if as_of is None:
             as_of = self._latest(last)
+        behind = not told and ordinal(last) < ordinal(as_of)  # so it may be an old export
+        self._refuse_renamed(rows, names, joined)
         kept, restated, new, outdated = [], [], 0, 0
         for row in (row._replace(variant=names[row.variant]) for row in rows):
             age, versions = ordinal(as_of) - ordinal(row.day), self.versions.get((row.day, row.variant))
             if not versions:
                 new += 1
-            elif age < versions[-1].age:
+            elif age < versions[-1].age or (
+                behind and row != versions[-1].row and row in (v.row for v in versions)
+            ):
                 outdated += 1
                 continue
             elif row != versions[-1].row:
@@ -169,7 +174,9 @@ class Ledger:
             if shares != self.plans.get(plan.day):
                 events.append(Planned(plan.day, shares))
         unchanged = len(rows) - new - len(restated) - outdated
-        return events, Imported(new, restated, unchanged, outdated, joined, self._doubts(restated, joined))
+        return events, Imported(
+            new, restated, unchanged, outdated, joined, self._doubts(restated, joined, days)
+        )
 
     def _names(self, seen: set[str]) -> tuple[dict[str, str], list[str]]:
         """The test's name for each name seen, and those that are new to it."""
@@ -183,7 +190,9 @@ class Ledger:
         _check(self.rules, self.active | dict.fromkeys(joined, True))
         return names, joined
 
-    def _doubts(self, restated: Sequence[tuple[Row, Row]], joined: Sequence[str]) -> list[str]:
+    def _doubts(
+        self, restated: Sequence[tuple[Row, Row]], joined: Sequence[str], days: set[Day]
+    ) -> list[str]:
         doubts = [f"{name!r} is a new variant, and has joined the test." for name in joined if self.active]
         if fallen := [(old, new) for old, new in restated if new.conversions < old.conversions]:
             old, new = fallen[0]
@@ -191,7 +200,30 @@ class Ledger:
                 f"Conversions fell in {len(fallen):,} of the restated rows: {old.variant!r} on {old.day} went from "
                 f"{old.conversions:,} to {new.conversions:,}. If this was an old export, import the latest again."
             )
+        if moved := [(old, new) for old, new in restated if not 0.8 * old.visitors <= new.visitors]:
+            doubts.append(
+                f"Visitors fell in {len(moved):,} of the restated rows, as from {moved[0][0].visitors:,} to "
+                f"{moved[0][1].visitors:,}. If each file holds a part of the traffic, import them as one, with --repeats sum."
+            )
+        for before, after in itertools.pairwise(
+            sorted(days | {day for day, _ in self.versions}, key=ordinal)
+        ):
+            if ordinal(after) - ordinal(before) > _LONG_GAP and days & {before, after}:
+                doubts.append(f"No counts lie between {before} and {after}. Check those dates.")
         return doubts
+
+    def _refuse_renamed(self, rows: Sequence[Row], names: Mapping[str, str], joined: Sequence[str]) -> None:
+        absent = [name for name in self.active if name not in names.values()]
+        for name, old in itertools.product(joined, absent):
+            pairs = [
+                (row.visitors, self.versions[row.day, old][-1].row.visitors)
+                for row in rows
+                if names[row.variant] == name and (row.day, old) in self.versions
+            ]
+            if len(set(pairs)) > 1 and all(new == before for new, before in pairs):
+                raise InputError(
+                    f"{name!r} has the very visitors of {old!r}. If it was renamed, give it its old name."
+                )
 
     def counts(self) -> Counts:
         latest = [versions[-1] for versions in self.versions.values() if versions[-1].row.visitors]

@@ -129,6 +129,15 @@ def _without_totals(layout: Layout, positions: Mapping[str, int]) -> tuple[Layou
     totals = np.zeros(len(layout.rows), dtype=bool)
     for column in (layout.column(positions[role]) for role in ("date", "variant")):
         totals |= np.array([bool(_TOTAL.fullmatch(text)) for text in column.texts], dtype=bool)[column.codes]
+    for column in (layout.column(i) for i in layout.users_columns if i not in positions.values()):
+        whole = [
+            bool(_TOTAL.fullmatch(text)) or text.casefold() in ("all", "(all)", "overall")
+            for text in column.texts
+        ]
+        if any(
+            text and not summed for text, summed in zip(column.texts, whole, strict=True)
+        ):  # beside its parts
+            totals |= np.array(whole, dtype=bool)[column.codes]
     if totals.all():
         raise InputError("The table has headings, but no rows of counts.")
     warnings = [f"Skipped row {one.row}: it {one.reason}." for one in layout.skipped[:5]]

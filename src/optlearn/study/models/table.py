@@ -1,11 +1,16 @@
 """The default model."""
 
 import math
+import warnings
 from collections.abc import Set
 from typing import Any
 
+import numpy as np
+
 from optlearn.beliefs.process import GaussianProcess, Reading
 from optlearn.beliefs.process.belief import refit_position
+from optlearn.beliefs.process.kernel import MAX_POSITION
+from optlearn.errors import DataWarning
 from optlearn.study.models.base import Model, Observed
 from optlearn.study.records import Result
 from optlearn.study.stock import Stock
@@ -37,7 +42,16 @@ class TableModel(Model):
         self._promised = 0, self._prior
 
     def check(self, result: Result) -> None:
-        """Any result will do."""
+        """Any result will do, but settings far off the factors' ranges are probably in other units."""
+        for factor in self.stock.candidates.factors if result.candidate < 0 else ():
+            level = result.settings[factor.name]
+            if (
+                factor.kind == "numeric"
+                and len(factor.levels) > 1
+                and abs(factor.position(np.array(float(level)))) > 2 * MAX_POSITION
+            ):
+                message = f"{factor.name}={level:g} is far outside that factor's range. Check its units."
+                warnings.warn(message, DataWarning, stacklevel=2)
 
     def belief(self, observed: Observed) -> GaussianProcess:
         count = len(observed.results)

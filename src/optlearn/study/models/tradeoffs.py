@@ -159,7 +159,13 @@ class TradeoffAdvisor(Advisor):
                 f"The Pareto set has {self.front().sum():,} candidates, of which the best is the most balanced. Chances, "
                 "gains and losses are the whole set's, as shares of the box from the worst results to the best."
             )
-        return dataclasses.replace(status, notes=tuple(notes))
+        if missing := [
+            name for name, belief in zip(self.aim.outcomes, self.belief.outcomes, strict=True) if belief.blank
+        ]:
+            notes.append(f"There is no result yet for {' or '.join(missing)}.")
+        return dataclasses.replace(
+            status, notes=tuple(notes), subject="the estimated Pareto set" if self.aim.pareto else "it"
+        )
 
 
 class TradeoffModel(Model):
@@ -177,7 +183,7 @@ class TradeoffModel(Model):
         noise = definition.noise or {}
         if not isinstance(noise, Mapping) or not noise.keys() <= set(goal.outcomes):
             raise InputError(
-                f"With several outcomes, noise is a dict from some of {list(goal.outcomes)} to its sd."
+                f"One noise cannot serve several outcomes. Leave it out; or, in Python, noise is a dict such as {{{goal.outcome!r}: 2}}."
             )
         self._goal, self._read = goal, 0
         self._models = {name: TableModel(stock, name) for name in goal.outcomes}
