@@ -30,7 +30,7 @@ def why(study: Study, run: Which | None = None) -> Figure:
         settings = settings_of(study, run)
         view = view.including([settings])
         short = view.rivals([x := view.locate(settings)])
-        seen = outlook(view, short, x)
+        seen = outlook(view, short, x, {x: "This run"})
         figure = new_figure(2, 1, shared_xaxes=True, row_heights=_HEIGHTS, vertical_spacing=0.04)
         _draw(figure, seen, 1, {})
         caption = (
@@ -61,8 +61,9 @@ def why_not(study: Study, other: Mapping[str, Any], run: Which | None = None) ->
             horizontal_spacing=0.04, subplot_titles=titles,
         )  # fmt: skip
         styles: dict[str, Any] = {}
+        roles = dict(zip(pair, ("This run", "Yours"), strict=True))
         for column, (short, x) in enumerate(zip(shorts, pair, strict=True), start=1):
-            _draw(figure, outlook(view, short, x), column, styles)
+            _draw(figure, outlook(view, short, x, roles), column, styles)
         caption = " ".join(_objections(view, *pair, *gains))
         return titled(figure, f"Why not {contrast(rival, settings)}?", caption, 500)
 
@@ -158,9 +159,10 @@ def _draw(figure: Figure, seen: Outlook, column: int, styles: dict[str, Any]) ->
         **top,
     )
     for name, values in seen.options:
-        name = name.replace("This one", "Yours") if column == 2 else name
         known = name in styles
-        line = styles.setdefault(name, next(s for s in line_styles() if s not in styles.values()))
+        line = styles.setdefault(
+            name, next(s for s in line_styles() if s["color"] != ORANGE and s not in styles.values())
+        )
         finite = np.where(np.isfinite(values), values, np.nan)
         figure.add_scatter(
             x=x, y=finite, mode=mode, line=line, name=name, showlegend=not known, hoverinfo="name+y", **top
@@ -182,7 +184,9 @@ def _draw(figure: Figure, seen: Outlook, column: int, styles: dict[str, Any]) ->
             )
     figure.update_xaxes(title=f"Its result ({shortened(seen.of_result, 30)})", **bottom)
     if isinstance(x, list):
-        figure.update_xaxes(type="category", col=column)
+        figure.update_xaxes(type="category", col=column).update_yaxes(tickformat=".1%", **top)
+    elif seen.discrete and len(x) < 12:
+        figure.update_xaxes(tickvals=x, col=column)
     figure.update_yaxes(
         showticklabels=seen.discrete and column == 1, showgrid=False, tickformat=".0%", **bottom
     )

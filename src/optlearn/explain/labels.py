@@ -3,26 +3,38 @@
 from collections.abc import Sequence
 from typing import Any
 
-from optlearn.plots import shortened
+from optlearn.plots import GREY, shortened
 from optlearn.spaces import Settings
 
 _MOST_FACTORS_NAMED, _MOST_FACTORS_HOVERED = 5, 20
 
 
 def level_text(level: object) -> str:
-    return (
-        f"{level:.4g}"
-        if isinstance(level, float) and abs(level) < 1e4
-        else f"{level:.0f}"
-        if isinstance(level, float) and abs(level) < 1e9
-        else str(level)
-    )
+    if not isinstance(level, float):
+        return str(level)
+    return f"{level:.0f}" if 1e4 <= abs(level) < 1e9 else f"{level:.4g}"
 
 
-def labels_for(settings: Sequence[Settings], width: int = 44) -> list[str]:
-    """Each one's levels of the factors in which they differ."""
-    names = [name for name in settings[0] if any(one[name] != settings[0][name] for one in settings)]
-    names = names or list(settings[0])
+def differing(settings: Sequence[Settings]) -> list[str]:
+    """The factors in which they differ, or else all."""
+    return [name for name in settings[0] if any(one[name] != settings[0][name] for one in settings)] or [
+        *settings[0]
+    ]
+
+
+def named_rows(settings: Sequence[Settings]) -> dict[str, Any]:
+    """An axis with a row for each, from the top down, whose title says what the labels hold."""
+    title = shortened(" · ".join(differing(settings)[:_MOST_FACTORS_NAMED]), 12 + 3 * len(settings))
+    look = {
+        "range": [len(settings) - 0.4, -0.6],
+        "title": {"text": title, "font": {"size": 11, "color": GREY}},
+    }
+    return look | ticks(labels_for(settings), len(settings))
+
+
+def labels_for(settings: Sequence[Settings], width: int = 44, names: Sequence[str] = ()) -> list[str]:
+    """Each one's levels of the factors `names`, by default those in which they differ."""
+    names = list(names) or differing(settings)
     shown = names[:_MOST_FACTORS_NAMED]
     longest = {name: max(len(level_text(one[name])) for one in settings) for name in shown}
     each = next(

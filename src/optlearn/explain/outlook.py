@@ -1,6 +1,7 @@
 """How the final choice would stand after each result that one experiment could give, read off its preview."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,19 +39,27 @@ class Outlook:
     sentence: str = ""
 
 
-def outlook(view: View, short: Shortlist, x: int) -> Outlook:
+def outlook(view: View, short: Shortlist, x: int, roles: Mapping[int, str]) -> Outlook:
+    """`roles` says what to call some of the candidates."""
     among, place = short.among, int(np.searchsorted(short.which, x))
     among.require(["preview"], "This picture")
     if isinstance(among, MapBelief):
         return _of_a_map(view, among, place)
     if isinstance(among, Tradeoff):
-        return _of_a_tradeoff(view, short, among, place)
+        return _of_a_tradeoff(view, short, among, place, roles)
     if isinstance(among, Sampled) and among.aim == "truth":
         return _of_the_curves(view, among, place)
-    return _of_one_choice(view, short, place)
+    return _of_one_choice(view, short, place, roles)
 
 
-def _of_one_choice(view: View, short: Shortlist, place: int) -> Outlook:
+def _labels(view: View, short: Shortlist, places: Sequence[int], roles: Mapping[int, str]) -> list[str]:
+    """By every factor that varies, so that a candidate has the same label in any outlook."""
+    which, names = short.which[list(places)].tolist(), [factor.name for factor in view.varied]
+    labels = [labels_for([view.candidates.settings(x)], 36, names)[0] for x in which]
+    return [f"{roles[x]}: {label}" if x in roles else label for x, label in zip(which, labels, strict=True)]
+
+
+def _of_one_choice(view: View, short: Shortlist, place: int, roles: Mapping[int, str]) -> Outlook:
     preview, sign = short.among.preview(place), view.goal.sign
     assert isinstance(preview, Lines | Outcomes | Mixture)
     leader = int(
@@ -63,18 +72,15 @@ def _of_one_choice(view: View, short: Shortlist, place: int) -> Outlook:
     results, likelihood, values = _after(preview, choices)
     turn, shift = reasons.turning_point(preview, place, leader, sign), sign * float(short.lowered[place])
     turn = turn and turn._replace(low=turn.low + shift, high=turn.high + shift)
-    settings = [view.candidates.settings(short.which[one]) for one in (place, *named[:_MOST_NAMED])]
-    roles = {place: "This one: ", leader: "Best now: "}
-    labels = [
-        roles.get(one, "") + label for one, label in zip(named, labels_for(settings, 30)[1:], strict=False)
-    ]
+    labels = _labels(view, short, named[:_MOST_NAMED], {**roles, int(short.which[leader]): "Best now"})
+    settings = view.candidates.settings(short.which[place])
     aimed = view.goal.target is not None
 
     def shown(worth: Floats) -> Floats:
         return np.sqrt(np.maximum(-worth, 0)) if aimed else sign * worth
 
     def name(other: int) -> str:
-        return reasons.contrast(view.candidates.settings(short.which[other]), settings[0])
+        return reasons.contrast(view.candidates.settings(short.which[other]), settings)
 
     write = reasons.rounder(view.advisor.estimate(int(short.which[place]))[1])
     return Outlook(
@@ -122,10 +128,10 @@ def _weighed(preview: Mixture) -> tuple[Floats, Floats, Floats]:
 def _of_the_curves(view: View, among: Sampled, place: int) -> Outlook:
     centres = among.curves[:, place]
     results, density, chances = _weighed(
-        Mixture(among.probabilities, centres, among.noise_sd(place), centres)
+        Mixture(among.probabilities, centres, among.noise_sd(place), among.curves)
     )
     likeliest = np.argsort(-among.probabilities, kind="stable")[:_MOST_NAMED].tolist()
-    options = [(shortened(among.name(k), 30), chances[:, k]) for k in likeliest]
+    options = [(shortened(among.name(k).strip("'"), 30), chances[:, k]) for k in likeliest]
     titles = view.goal.outcome, "Chance of the curve"
     return Outlook(view.goal.sign * results, density, False, options, chances.max(axis=1), *titles)
 
@@ -134,13 +140,20 @@ def _of_a_map(view: View, among: MapBelief, place: int) -> Outlook:
     options = among.preview(place).options
     assert isinstance(options, Outcomes)
     right = options.means.reshape(among.classes, len(among), -1).max(axis=2) @ among.weights
+    whole = view.advisor.belief
+    assert isinstance(whole, MapBelief)
+    right += (
+        whole.accuracy - among.accuracy
+    )  # a sample of a large map stands for its gain, but not for its level
     possible = np.flatnonzero(options.probabilities > _TAIL)
-    names = [shortened(view.advisor.belief.names[one], 22) for one in possible]  # type: ignore[attr-defined]
+    names = [shortened(whole.names[one], 22) for one in possible]
     titles = view.goal.outcome, "Share of the map that is right"
     return Outlook(names, options.probabilities[possible], True, [], right[possible], *titles)
 
 
-def _of_a_tradeoff(view: View, short: Shortlist, among: Tradeoff, place: int) -> Outlook:
+def _of_a_tradeoff(
+    view: View, short: Shortlist, among: Tradeoff, place: int, roles: Mapping[int, str]
+) -> Outlook:
     """Along the outcome whose result matters most, while the others turn out as expected."""
     previews = [outcome.preview(place) for outcome in among.outcomes]
     slopes, means, surprises = np.array([one.slopes for one in previews]), among.means, _SURPRISES[::2]
@@ -155,8 +168,7 @@ def _of_a_tradeoff(view: View, short: Shortlist, among: Tradeoff, place: int) ->
     if single := futures[index].shape[1] == 1:
         values = futures[index][:, 0]
         winners = list(dict.fromkeys([place, *values.argmax(axis=1).tolist()]))[:_MOST_NAMED]
-        labels = labels_for([view.candidates.settings(short.which[one]) for one in winners], 30)
-        options = list(zip([f"This one: {labels[0]}", *labels[1:]], values.T[winners], strict=True))
+        options = list(zip(_labels(view, short, winners, roles), values.T[winners], strict=True))
     title = "Worth as the final choice" if single else "Worth of the Pareto set"
     sentence = "The other outcomes are taken to turn out as expected." * (len(previews) > 1)
     return Outlook(

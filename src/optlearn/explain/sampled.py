@@ -1,6 +1,7 @@
 """Curves that might be the truth, each as dark as it is likely."""
 
 import numpy as np
+import pandas as pd
 
 from optlearn.beliefs import Sampled
 from optlearn.beliefs.process import GaussianProcess
@@ -8,13 +9,15 @@ from optlearn.beliefs.subset import subset
 from optlearn.errors import InputError
 from optlearn.explain.marks import RESULT, result_dots
 from optlearn.explain.view import points_of, thinned, viewing
-from optlearn.plots import BLUE, INK, Figure, line_styles, new_figure, shortened, tinted, titled
+from optlearn.numerics.arrays import Floats
+from optlearn.plots import BLUE, GREY, INK, Figure, line_styles, new_figure, shortened, tinted, titled
 from optlearn.spaces.selection import matching
 from optlearn.study import Study
 from optlearn.study.reasons import percent, written_settings
 from optlearn.study.stopping import possible_truths
 
 _MOST_CURVES, _MOST_NAMED, _DRAWS, _MOST_POINTS = 60, 6, 24, 200
+_FAINT = {"mode": "lines", "hoverinfo": "skip"}
 
 
 def curves(study: Study, along: str | None = None) -> Figure:
@@ -39,21 +42,7 @@ def curves(study: Study, along: str | None = None) -> Figure:
         which = thinned(line[np.argsort(numbers[line])], _MOST_POINTS)
         x, belief, sign, figure = numbers[which], view.advisor.belief, view.goal.sign, new_figure()
         if isinstance(belief, Sampled):
-            chances, styles = belief.probabilities, line_styles()
-            for rank, k in enumerate(np.argsort(-chances, kind="stable")[:_MOST_CURVES].tolist()):
-                weight, named = chances[k] / chances.max(), rank < _MOST_NAMED
-                colour = tinted(
-                    next(styles)["color"] if named else BLUE, (0.25 if named else 0.06) + 0.75 * weight
-                )
-                figure.add_scatter(
-                    x=x,
-                    y=sign * belief.curves[k, which],
-                    mode="lines",
-                    line={"color": colour, "width": 1 + 4 * weight * named},
-                    name=f"{shortened(belief.name(k), 28)}: {percent(chances[k])}",
-                    showlegend=named,
-                )
-            caption = "The bolder a curve, the likelier it is to be the truth, given the results."
+            caption = _draw_weighted(figure, belief, x, sign * belief.curves[:, which])
         else:
             order = np.argsort(which)
             among = (
@@ -81,3 +70,28 @@ def curves(study: Study, along: str | None = None) -> Figure:
         figure.update_yaxes(title=shortened(outcome, 36))
         caption += f" At {written_settings(held)}." * (len(view.varied) > 1)
         return titled(figure, "Possible curves", caption, 420)
+
+
+def _draw_weighted(figure: Figure, belief: Sampled, x: Floats, values: Floats) -> str:
+    """Curves of one name, such as the variants of a sketch, are drawn as their average. Returns the caption."""
+    chances = belief.probabilities
+    groups, names = pd.factorize(np.array([belief.name(k).strip("'") for k in range(len(chances))]))
+    totals, styles = np.bincount(groups, chances), line_styles()
+    if alike := len(names) < len(chances):
+        for k in np.unique(np.random.default_rng(0).choice(len(chances), _MOST_CURVES, p=chances)):
+            figure.add_scatter(
+                x=x, y=values[k], line={"color": tinted(GREY, 0.2), "width": 1}, showlegend=False, **_FAINT
+            )
+    for rank, group in enumerate(np.argsort(-totals, kind="stable")[:_MOST_CURVES].tolist()):
+        weight, named, own = totals[group] / totals.max(), rank < _MOST_NAMED, groups == group
+        colour = tinted(next(styles)["color"] if named else GREY, (0.35 if named else 0.06) + 0.65 * weight)
+        figure.add_scatter(
+            x=x,
+            y=np.average(values[own], axis=0, weights=chances[own] + 1e-300),
+            mode="lines",
+            line={"color": colour, "width": 1.2 + 4 * weight * named},
+            name=f"{shortened(names[group], 28)}: {percent(totals[group])}",
+            showlegend=named,
+        )
+    caption = "The bolder a curve, the likelier it is to be the truth, given the results."
+    return caption + " Each stands for curves like it, of which the grey ones are a sample." * alike

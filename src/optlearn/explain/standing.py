@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from optlearn.errors import InputError
-from optlearn.explain.labels import labels_for, level_text, ticks
+from optlearn.explain.labels import level_text, named_rows, ticks
 from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, result_dots, whiskers
 from optlearn.explain.view import View, leaders_by, points_of, thinned, viewing
 from optlearn.numerics.arrays import Ints, whole
@@ -41,10 +41,11 @@ def estimates(study: Study, top: int = 12) -> Figure:
             figure.update_xaxes(title=shortened(outcome, 40), **at)
         if view.goal.target is not None:
             figure.add_vline(view.goal.target, line={"color": GREY, "dash": "dash"}, annotation_text="target")
-        labels = labels_for([view.candidates.settings(x) for x in which.tolist()])
-        figure.update_yaxes(range=[len(which) - 0.4, -0.6], **ticks(labels, len(labels)))
+        axis = named_rows([view.candidates.settings(x) for x in which.tolist()])
+        figure.update_yaxes(**axis | {"title": None}).update_yaxes(title=axis["title"], col=1)
         title = "The best action in each context" if view.arriving else "The leading candidates"
-        caption = "The true value lies within its bar nine times in ten. Overlapping bars mean the order may change."
+        caption = "The true value lies within its bar nine times in ten."
+        caption += " Where bars overlap, the order may change." * (not view.arriving)
         return titled(figure, title, caption, 120 + 27 * len(which))
 
 
@@ -68,7 +69,14 @@ def effects(study: Study, outcome: str | None = None) -> Figure:
             raise InputError("No factor of this study has two levels.")
         columns = min(len(factors), 2)
         rows = -(-len(factors) // columns)
-        figure = new_figure(rows, columns, shared_yaxes="all", vertical_spacing=0.42 / rows)
+        wordy = any(
+            one.kind != "numeric" and sum(len(str(v)) for v in one.values[:_MOST_LEVELS]) > 36
+            for one in factors
+        )
+        gap = 170 if wordy else 90  # long names are turned on end
+        figure = new_figure(
+            rows, columns, shared_yaxes="all", vertical_spacing=gap / ((180 + gap) * rows - gap)
+        )
         centre = view.candidates.settings(view.advisor.leader)
         paths = [[centre | {one.name: level} for level in points_of(one)] for one in factors if view.ranged]
         view = view.including([settings for path in paths for settings in path])
@@ -84,7 +92,7 @@ def effects(study: Study, outcome: str | None = None) -> Figure:
         )
         if len(view.varied) > len(factors):
             caption += f" These are the {len(factors)} factors that matter most."
-        return titled(figure, "What each factor does", caption, 110 + 250 * rows)
+        return titled(figure, "What each factor does", caption, 60 + (180 + gap) * rows)
 
 
 def _by_effect(view: View, outcome: str) -> list[Factor]:
@@ -118,8 +126,11 @@ def _draw_effect(
         which = which[np.argsort(-view.worth[which], kind="stable")][:_MOST_LEVELS]
         shown = {factor.values[code]: place for place, code in enumerate(codes[which].tolist())}
         x, measured = np.arange(len(which), dtype=float), np.array([shown.get(one, np.nan) for one in levels])
-        measured = measured + 0.2  # beside the interval, not under it
-        axis = ticks([shortened(level_text(level), 16) for level in shown]) | {"showgrid": False}
+        measured = measured + min(0.2, 0.03 * len(shown))  # beside the interval, not under it
+        axis = ticks([shortened(level_text(level), 16) for level in shown]) | {
+            "showgrid": False,
+            "range": [-0.5, len(shown) - 0.4],
+        }
         title += f" (best {len(which)} of {len(factor.levels):,})" * (len(which) < len(factor.levels))
     own = thinned(np.flatnonzero(np.isfinite(measured)), 400)
     figure.add_scatter(x=measured[own], y=view.readings(outcome)[own], **result_dots(view, own, first), **at)

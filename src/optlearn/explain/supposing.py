@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optlearn.explain.labels import labels_for, ticks
+from optlearn.explain.labels import named_rows
 from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, whiskers
 from optlearn.explain.surfaces import phase_map
 from optlearn.explain.view import checked, viewing
@@ -81,5 +81,5 @@ def moves(study: Study, supposed: Supposition) -> Figure:
             if after and view.advisor.one_best:
                 figure.add_scatter(x=means[:1], y=[0.14], **dots("The best then", BEST, texts[:1]))
     figure.update_xaxes(title=shortened(outcome, 40))
-    figure.update_yaxes(range=[len(places) - 0.4, -0.6], **ticks(labels_for(settings)))
+    figure.update_yaxes(**named_rows(settings))
     return titled(figure, title, supposed.sentence(), 130 + 34 * len(places))

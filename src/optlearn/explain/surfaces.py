@@ -11,12 +11,13 @@ from optlearn.explain.labels import hover, level_text, ticks
 from optlearn.explain.marks import BEST, dots, estimate_texts
 from optlearn.explain.view import View, leaders_by, points_of, thinned, viewing
 from optlearn.numerics.arrays import Floats, Ints
-from optlearn.plots import COLOURS, INK, VERMILION, Figure, new_figure, shortened, tinted, titled
+from optlearn.plots import COLOURS, INK, SKY, VERMILION, Figure, new_figure, shortened, tinted, titled
 from optlearn.spaces import Factor
 from optlearn.study import Study
 from optlearn.tables.columns import level_key
 
-_MOST_CELLS, _MOST_MAP_CELLS = 20, 80  # along one side
+_MOST_CELLS, _MOST_MAP_CELLS = 21, 81  # along one side
+_MOST_NAMES_ACROSS = 10
 _SYMBOLS = "circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down", "pentagon"
 _MEASURED = {"color": "white", "size": 6, "line": {"color": INK, "width": 1}}
 _PENDING = {"symbol": "square-open", "size": 13, "color": VERMILION, "line": {"width": 2}}
@@ -39,10 +40,17 @@ class Side:
             points = np.array(points_of(factor, most), dtype=float)
             points = points[thinned(np.arange(len(points)), most)]
             cells = np.searchsorted((points[1:] + points[:-1]) / 2, numbers)
-            return cls(factor, cells, [level_text(point) for point in points.tolist()])
+            return cls(
+                factor,
+                cells,
+                [
+                    level_text(float(f"{point:.3g}") if factor.log_scale else point)
+                    for point in points.tolist()
+                ],
+            )
         kept = np.sort(codes[(best := leaders_by(codes, view.worth))[np.argsort(-view.worth[best])][:most]])
         cells = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), -1)
-        return cls(factor, cells, [shortened(factor.values[code], 18) for code in kept.tolist()])
+        return cls(factor, cells, [shortened(factor.values[code], 16) for code in kept.tolist()])
 
     def axis(self, most: int) -> dict[str, Any]:
         named = self.factor.kind != "numeric"
@@ -100,7 +108,10 @@ def factor_map(
             members = np.array(
                 [found for one in lattice if (found := view.candidates.find(one)) >= 0], np.int64
             )
-        grid = Grid(Side.of(view, first, _MOST_CELLS), Side.of(view, second, _MOST_CELLS))
+        grid = Grid(
+            Side.of(view, first, _MOST_CELLS if first.kind == "numeric" else _MOST_NAMES_ACROSS),
+            Side.of(view, second, _MOST_CELLS),
+        )
         if not len(best := members[grid.leaders(members, view.worth[members])]):
             raise InputError("The study's limits leave nothing to map over those two factors.")
         texts, lower = estimate_texts(view, outcome, best), view.goal.sign < 0
@@ -116,7 +127,7 @@ def factor_map(
         marks = [
             ("Measured", _MEASURED, grid.shown(view.advisor.measurements), 2),
             ("Best so far", BEST, grid.shown([view.advisor.leader] * view.advisor.one_best), 1),
-            ("Pending", _PENDING | {"color": INK}, grid.shown(view.advisor.pending), len(panels)),
+            ("Pending", _PENDING | {"color": SKY}, grid.shown(view.advisor.pending), len(panels)),
         ]
         for column, (_, which, values, texts, scale) in enumerate(panels, start=1):
             _add_heat(figure, column, grid.filled(which, values), grid.filled(which, texts), colorscale=scale)
@@ -130,7 +141,12 @@ def factor_map(
                 if view.ranged
                 else "Each cell shows its best candidate, and its most valuable run."
             )
-        return titled(_framed(figure, grid, 5), "Where to look next", caption.strip(), 470)
+        return titled(
+            _framed(figure, grid, 5),
+            "Where to look next",
+            caption.strip(),
+            440 + 5 * max(map(len, grid.across.labels)),
+        )
 
 
 def _most_valuable(view: View, grid: Grid, members: Ints, best: Ints) -> tuple[Ints, Floats, list[str]]:

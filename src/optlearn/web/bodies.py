@@ -9,8 +9,9 @@ from optlearn.errors import MAX_BATCH, MAX_FACTORS
 from optlearn.intake.levels import factor_named
 from optlearn.spaces import Settings
 from optlearn.study import Study
+from optlearn.study.events import Fate
 from optlearn.study.goal import Goal
-from optlearn.study.typed import level_in, result_in
+from optlearn.study.typed import fate_in, level_in, result_in, together
 from optlearn.web.limits import MAX_JSON, MAX_ROWS, MAX_TEXT
 
 _LARGEST_WHOLE = 2**53
@@ -80,6 +81,8 @@ class Import(Body):
     """Or pasted cells: a table with headings, or a plate's grid."""
     plate: str | Whole | None = None
     """The plate, if the cells are its grid."""
+    outcome: str | None = None
+    """Which of several outcomes the grid holds."""
     preview: bool = False
     correct: bool = False
     """Take changed results as corrections."""
@@ -152,7 +155,12 @@ def settings_in(study: Study, given: Mapping[str, Any]) -> Settings:
     return read
 
 
+def fate_of(value: Any) -> Fate | None:
+    """Lost, infeasible or cancelled, if that is what it says of the whole run."""
+    return fate_in(together(value) if isinstance(value, dict) else value)
+
+
 def value_in(goal: Goal, value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: value_in(Goal(name), one) for name, one in value.items()}
+        return {name: value_in(Goal(name), one) for name, one in value.items() if fate_in(one) != "lost"}
     return result_in(goal, value) if isinstance(value, str) else value

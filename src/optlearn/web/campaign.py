@@ -1,18 +1,17 @@
 """The API's routes that change a study."""
 
 import io
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Request
 
 from optlearn.errors import InputError
 from optlearn.study.sheets import Row
-from optlearn.study.typed import fate_in
 from optlearn.study.vetoing import veto as veto_run
 from optlearn.tables import split_levels
 from optlearn.web import bodies
 from optlearn.web.answers import Json, described
-from optlearn.web.bodies import settings_in, value_in
+from optlearn.web.bodies import fate_of, settings_in, value_in
 from optlearn.web.shelf import Logging, Suggesting
 from optlearn.web.uploads import uploads_of
 
@@ -44,7 +43,7 @@ def record(
         raise InputError("Say which experiment: its run, or the settings of every factor.")
     settings, key = settings_in(study, body.settings), body.key or idempotency_key
     which = settings if body.run is None else body.run
-    if not (fate := _fate(body.value)):
+    if not (fate := fate_of(body.value)):
         value, details = (
             value_in(study.definition.goal, body.value),
             body.model_dump(include={"block", "note"}),
@@ -67,7 +66,7 @@ def record_many(study: Logging, body: bodies.RecordMany) -> Json:
     rows = []
     for one in body.results:
         try:
-            value = None if (fate := _fate(one.value)) else value_in(study.definition.goal, one.value)
+            value = None if (fate := fate_of(one.value)) else value_in(study.definition.goal, one.value)
         except InputError as problem:
             raise InputError(f"Run {one.run}: {problem}") from None
         rows.append(Row(f"Run {one.run}", one.run, {}, value, fate))
@@ -75,16 +74,15 @@ def record_many(study: Logging, body: bodies.RecordMany) -> Json:
     return Json(vars(report) | {"message": str(report)})
 
 
-def _fate(value: Any) -> Any:
-    return next(filter(None, map(fate_in, value.values() if isinstance(value, dict) else [value])), None)
-
-
 @router.post("/imports")
 def import_results(request: Request, study: Logging, body: bodies.Import) -> Json:
     """Take in a filled sheet or pasted cells, whole or not at all. Rows seen before are passed over."""
     if bool(body.upload) == bool(body.text):
         raise InputError("Give either an uploaded file or pasted text.")
-    uploads, common = uploads_of(request), body.model_dump(include={"plate", "preview", "correct", "decimal"})
+    uploads, common = (
+        uploads_of(request),
+        body.model_dump(include={"plate", "outcome", "preview", "correct", "decimal"}),
+    )
     if body.text and body.plate is not None:
         report = study.record_plate(body.text, **common)
     else:

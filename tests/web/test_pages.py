@@ -1,0 +1,92 @@
+"""Every page, picture and report works for every kind of study."""
+
+import html
+import re
+
+import pandas as pd
+import pytest
+
+import optlearn as ol
+
+LEVELS = {"a": [0, 1, 2, 3], "b": ["x", "y"]}
+SKETCHES = pd.DataFrame({"curve": [*"uudd"], "a": [0, 3] * 2, "y": [0, 4, 4, 0]})
+
+
+def number(a, b="x"):
+    return 4 - (a - 2) ** 2 / 2 + (b == "y")
+
+
+def several(a, b):
+    return {"y": number(a, b), "z": a}
+
+
+KINDS = {
+    "target": (LEVELS, {"target": ("y", 3)}, number),
+    "binary": (LEVELS, {"minimize": "y", "belief": "binary"}, lambda a, b: a % 2),
+    "ranges": (
+        {"a": ol.Range(0.1, 3, log=True), "b": ["x", "y"]},
+        {"maximize": "y", "constraints": "a <= 2.5"},
+        number,
+    ),
+    "plate": (LEVELS, {"maximize": "y", "plate": ol.Plate(6, shared="b")}, number),
+    "pareto": (LEVELS, {"maximize": ["y"], "minimize": ["z"]}, several),
+    "required": (LEVELS, {"maximize": "y", "require": "z <= 2"}, several),
+    "fidelity": (LEVELS, {"maximize": "y", "fidelity": ("b", "y"), "cost": {"b": {"x": 1, "y": 5}}}, number),
+    "classes": (LEVELS, {"classify": "y"}, lambda a, b: "gel" if a > 1 else "sol"),
+    "sketches": (
+        {"a": LEVELS["a"]},
+        {"maximize": "y", "belief": ol.Sketches(SKETCHES, "truth"), "noise": 3},
+        number,
+    ),
+    "contexts": (LEVELS, {"maximize": "y", "belief": ol.Contexts(["a"])}, number),
+    "simulated": (LEVELS, {"maximize": "y"}, number),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_study(kind, client, folder):
+    factors, arguments, measure = KINDS[kind]
+    study, here = ol.Study(factors, storage=folder / "s.db", **arguments), "/studies/s"
+    tabs = [here + tab for tab in ("", "/batch", "/results", "/pictures", "/history", "/settings")]
+    assert all(client.get(address).is_success for address in [*tabs, f"/api{here}/report.html"])
+    if kind == "simulated":
+        ol.optimize(lambda settings, seed: measure(**settings), study, budget=6, progress=False)
+    else:
+        for run in study.suggest(6):
+            study.record(run, measure(**run.settings))
+    run = study.suggest(2)[0]
+
+    pages = [client.get(address) for address in (*tabs, f"{here}/runs/1", f"{here}/runs/{run.id}")]
+    assert all(page.is_success for page in pages)
+    assert study.status().reason[-25:] in html.unescape(pages[0].text)
+    pictures = {
+        found for page in pages for found in re.findall(r'data-source="([^"]*/pictures/[^"]*)"', page.text)
+    }
+    assert len(pictures) >= 3
+    for address in pictures:
+        assert client.get(address).json().get("figure"), address
+    assert client.get(f"/api{here}/report.html").text.count('<figure class="card picture"') >= 3
+    supposed = client.post(
+        f"/api{here}/what-if", json={"run": run.id, "value": measure(**run.settings)}
+    ).json()
+    assert supposed["after"]["results"] == study.result_count + 1
+    other = {"settings": {"a": 1 if run.settings["a"] != 1 else 2}}
+    assert "should gain" in client.post(f"/api{here}/why-not", json=other).json()["caption"]
+    assert run.id in client.post(f"/api{here}/runs/{run.id}/veto", json={}).json()["cancelled"]
+
+
+def test_the_front_page_is_the_served_studys_best_and_advice(serve, tmp_path):
+    study = ol.Study({"base": ["KOAc", "CsF"]}, maximize="y", budget=4, storage=tmp_path / "far away!.db")
+    client = serve(study.storage)
+    for value in (1, 2):
+        study.record({"base": "KOAc"}, value)
+        study.record({"base": "CsF"}, value + 50)
+    page = client.get("/").text
+    assert "<dd>CsF</dd>" in page
+    assert '<p class="verdict">Stop</p>' in page
+    assert client.get("/api/studies/study").json()["results"] == 4
+
+
+def test_the_front_page_may_be_a_conversion_test(serve, tmp_path):
+    ol.TrafficTest(["old", "new"], storage=tmp_path / "t.db")
+    assert "<dt>new</dt><dd>50.0%</dd>" in serve(tmp_path / "t.db").get("/").text
