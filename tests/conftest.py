@@ -71,3 +71,10 @@ def location(request, tmp_path):
     if request.param == "postgres":
         return request.getfixturevalue("postgres").url()
     return str(tmp_path / "my study #1?.db")
+
+
+def pytest_configure(config):
+    """Numba's cache has no lock, so each of several test processes keeps its own, and one thread for BLAS."""
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(config.rootpath, ".pytest_cache", f"numba-{worker}"))
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
