@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import itertools
 import math
 import os
 import re
@@ -30,6 +31,7 @@ _DAMAGED = (
     RuntimeError,
     ValueError,
 )
+_PIECE = 2**20
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 16_000
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
@@ -41,7 +43,9 @@ def read_book(path: str | os.PathLike[str]) -> Book:
     try:
         with path.open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > MAX_BYTES
-            data = b"" if too_large else file.read(MAX_BYTES + 1)
+            # In pieces, since one read would first reserve the whole limit.
+            pieces = iter(lambda: file.read(_PIECE), b"")
+            data = b"".join(itertools.islice(pieces, 0 if too_large else MAX_BYTES // _PIECE + 1))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if too_large or len(data) > MAX_BYTES:
