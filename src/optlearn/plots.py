@@ -71,7 +71,10 @@ def titled(figure: Figure, title: str, caption: str, height: int = 380) -> Figur
         title={
             "text": escaped(title),
             "subtitle": {"text": "<br>".join(map(escaped, lines)), "font": {"size": 12, "color": "#52606d"}},
-            **{"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 26}},
+            "x": 0.01,
+            "y": 1,
+            "yanchor": "top",
+            "pad": {"t": 26},
         },
         meta={"title": title, "caption": caption, "height": height},
         height=height + room,

@@ -1,6 +1,7 @@
 """Every page, picture and report works for every kind of study."""
 
 import html
+import json
 import re
 
 import pandas as pd
@@ -50,7 +51,7 @@ def test_every_kind_of_study(kind, client, folder):
     tabs = [here + tab for tab in ("", "/batch", "/results", "/pictures", "/history", "/settings")]
     assert all(client.get(address).is_success for address in [*tabs, f"/api{here}/report.html"])
     if kind == "simulated":
-        ol.optimize(lambda settings, seed: measure(**settings), study, budget=6, progress=False)
+        ol.optimize(measure, study, budget=6, progress=False)
     else:
         for run in study.suggest(6):
             study.record(run, measure(**run.settings))
@@ -75,6 +76,35 @@ def test_every_kind_of_study(kind, client, folder):
     assert run.id in client.post(f"/api{here}/runs/{run.id}/veto", json={}).json()["cancelled"]
 
 
+@pytest.mark.parametrize(
+    ("choices", "goal", "results"),
+    [
+        ({"outcome": "Yield 1,Yield 2", "goal": "target", "target_value": "0"}, "Yield (target 0)", 4),
+        (
+            {"outcome": "Yield 1", "second": "Yield 2", "second_goal": "minimize"},
+            "Yield 1 (maximize), Yield 2 (minimize)",
+            2,
+        ),
+        (
+            {"new_outcome": "z", "ticked_for": "z", "columns": ["heat"], "categorical": ["heat"]},
+            "z (maximize)",
+            0,
+        ),
+    ],
+)
+def test_a_study_is_made_as_its_sheet_was_confirmed(client, choices, goal, results):
+    sheet = "heat,Yield 1,Yield 2\n60,1.5,2.5\n80,3.5,4.5\n100,,\n"
+    upload = client.post("/api/uploads", files={"file": ("s.csv", sheet)}).json()["upload"]
+    page = client.get(f"/uploads/{upload}", params=choices).text
+    assert f"<strong>{results} results</strong>" in page
+    asked = json.loads(html.unescape(re.search(r'data-json value="([^"]*)"', page)[1]))
+    made = client.post("/api/studies", json=asked | {"name": "s"}).json()
+    assert (made["goal"], made["results"]) == (goal, results)
+    assert [one["kind"] for one in made["factors"]] == [
+        "categorical" if "categorical" in choices else "numeric"
+    ]
+
+
 def test_the_front_page_is_the_served_studys_best_and_advice(serve, tmp_path):
     study = ol.Study({"base": ["KOAc", "CsF"]}, maximize="y", budget=4, storage=tmp_path / "far away!.db")
     client = serve(study.storage)
@@ -85,6 +115,20 @@ def test_the_front_page_is_the_served_studys_best_and_advice(serve, tmp_path):
     assert "<dd>CsF</dd>" in page
     assert '<p class="verdict">Stop</p>' in page
     assert client.get("/api/studies/study").json()["results"] == 4
+
+
+def test_a_database_password_shows_nowhere(serve, postgres):
+    url = postgres.url()
+    ol.Study({"x": [1, 2, 3]}, maximize="y", storage=url).record({"x": 2}, 5)
+    client, here = serve(url), f"/studies/{url.rpartition('=')[2]}"
+    parts = "", "/status", "/history", "/report.html", "/export.json"
+    answers = [
+        client.get(one) for one in ("/", "/studies", f"{here}/settings", *(f"/api{here}{p}" for p in parts))
+    ]
+    assert "postgresql://tester:***@" in answers[2].text
+    for answer in answers:
+        assert answer.is_success
+        assert postgres.password not in f"{answer.text}{answer.headers}"
 
 
 def test_the_front_page_may_be_a_conversion_test(serve, tmp_path):

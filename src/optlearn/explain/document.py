@@ -11,14 +11,12 @@ from optlearn.errors import InputError
 from optlearn.explain.gallery import PICTURES, for_a_page, suited_to
 from optlearn.explain.markup import STATIC, environment, plotly_script
 from optlearn.explain.splits import traffic
-from optlearn.explain.summary import Summary, check_sentences
+from optlearn.explain.summary import Summary, check_sentences, usual_batch
 from optlearn.files import replacing
 from optlearn.intake.descriptions import describe_factor
 from optlearn.study import Run, Study
 from optlearn.traffic import TrafficTest
 from optlearn.traffic.wording import estimate_columns, verdict
-
-_USUAL_BATCH = 4
 
 
 def report(
@@ -69,11 +67,10 @@ def traffic_parts(test: TrafficTest) -> dict[str, Any]:
 
 
 def _study_parts(study: Study, batch: int | None) -> dict[str, Any]:
-    with study.analysed() as analysis:
+    with study.analysed():
         runs: Sequence[Run] = [] if batch else study.pending
         if not (pending := bool(runs)):
-            if batch is None and not study.definition.plate:
-                batch = analysis.ledger.last_batch if analysis.ledger.suggested else _USUAL_BATCH
+            batch = batch or usual_batch(study)
         summary = Summary.of(study, batch)
         if not pending and summary.status.advice != "stop":
             with contextlib.suppress(InputError):  # the advice says why nothing can be run

@@ -1,6 +1,5 @@
 """The templates, styles and scripts that the report shares with the page."""
 
-import functools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,7 +30,6 @@ def environment(*packages: str) -> "Environment":
     return templates
 
 
-@functools.cache
 def plotly_script() -> str:
     """Plotly's own script, from its installed package."""
     graph_objects()

@@ -53,11 +53,7 @@ def curves(study: Study, along: str | None = None) -> Figure:
             if (truths := possible_truths(among, np.random.default_rng(0))) is None:
                 raise InputError("This study's belief cannot draw possible truths.")
             for rank, truth in enumerate(truths[:_DRAWS, np.argsort(order)]):
-                faint = {
-                    "mode": "lines",
-                    "line": {"color": tinted(BLUE, 0.25), "width": 1},
-                    "hoverinfo": "skip",
-                }
+                faint = _FAINT | {"line": {"color": tinted(BLUE, 0.25), "width": 1}}
                 figure.add_scatter(x=x, y=sign * truth, name="A possible truth", showlegend=not rank, **faint)
             caption = "Each line fits the results, and all are equally likely. Where they part, there is more to learn."
         dashed = {"color": INK, "dash": "dash", "width": 2}

@@ -15,6 +15,7 @@ _HEADLINES = {
     "wait": "Wait for results",
     "undecided": "Your call: stop or continue",
 }
+_FIRST_BATCH = 4
 
 
 class Fact(NamedTuple):
@@ -66,6 +67,18 @@ class Summary:
                 Fact("Loss if you stop now", briefly(status.expected_loss), "expected, from the true best")
             )
         return facts
+
+
+def usual_batch(study: Study) -> int:
+    """A plate, or the last batch's size, or else a few."""
+    with study.analysed() as analysis:
+        if plate := study.definition.plate:
+            return len(plate.usable)
+        return (
+            analysis.ledger.last_batch
+            if analysis.ledger.suggested
+            else min(_FIRST_BATCH, study.candidate_count)
+        )
 
 
 def check_sentences(study: Study) -> list[str]:

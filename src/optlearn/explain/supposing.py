@@ -40,7 +40,7 @@ def suppose(study: Study, run: Which, result: Any) -> Supposition:
     """Where the study would stand had `run` given `result`, in place of any that it has."""
     other = checked(study).copy()
     if (number := run.id if isinstance(run, Run) else run) in other.result_runs:
-        other.correct(number, result)  # type: ignore[arg-type]
+        other.correct(number, result)
     else:
         other.record(run, result)
     after = other.status()

@@ -57,7 +57,8 @@ def progress(study: Study) -> Figure:
             figure.update_yaxes(title=shortened(view.goal.outcome, 30), row=1)
         joined = {"mode": "lines+markers"}
         if centres:
-            add_band(figure, counts, *np.transpose(ends).tolist(), colour=BLUE)
+            low, high = np.transpose(ends).tolist()
+            add_band(figure, counts, low, high, BLUE)
             trace = dots("Best estimate, with 90% interval", {"color": BLUE}, texts) | joined
             figure.add_scatter(x=counts, y=centres, **trace)
         name = "Expected loss" if view.goal.numeric else "Share of the map that is wrong"

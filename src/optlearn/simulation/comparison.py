@@ -110,7 +110,7 @@ class Comparison:
         return rows
 
     def _repr_html_(self) -> str:
-        title = f"{self.task.objective.capitalize()} regret over {self.task.horizon:,} decisions"
+        title = f"{self.task.objective.capitalize()} regret over {self.task.horizon:,.0f} decisions"
         return card(title, ["Lower is better. ± is one standard error."], self.ranking())
 
     def __repr__(self) -> str:

@@ -84,6 +84,12 @@ def _replicates(wanted: str, headings: Sequence[str]) -> list[int]:
     return list(counts) if counting else []
 
 
+def replicate_groups(headings: Sequence[str]) -> list[list[str]]:
+    """Each set of headings that look like side-by-side replicates, such as `Yield 1` and `Yield 2`."""
+    stems = dict.fromkeys(fold(split[0]) for split in map(_split_replicate, headings) if split)
+    return [[headings[i] for i in group] for stem in stems if len(group := _replicates(stem, headings)) > 1]
+
+
 def shared_name(headings: Sequence[str]) -> str:
     """One name for side-by-side replicates."""
     stems = {split[0] if (split := _split_replicate(heading)) else heading for heading in headings}

@@ -16,6 +16,7 @@ MAX_LIFETIME = 36_500
 _CHOICES = {"objective": ("final", "cumulative"), "outcome": ("conversions", "revenue")}
 _USUAL_LIFETIME = 180
 _LEAST_FUTURE = 10
+_FINEST_STEP = 1e-9
 
 
 @dataclass(frozen=True)
@@ -107,4 +108,4 @@ def _checked(rule: str, given: Any) -> Any:
         }
     if rule in ("step", "value", "daily_visitors"):
         positive(rule, given)
-    return number(rule, given, 0, high)
+    return number(rule, given, _FINEST_STEP if rule == "step" else 0, high)

@@ -23,7 +23,8 @@ from optlearn.web.uploads import Uploads, uploads_of
 router = APIRouter(prefix="/api", tags=["Starting a study"])
 
 Texts = Annotated[list[str], Field(max_length=MAX_FACTORS)]
-_TYPED_RANGE = re.compile(r"([-+.\de]+) +to +([-+.\de]+)(?: +by +([.\de-]+))?(?:,? +(log|integer))?", re.I)
+_NUMBER = r"([-+]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[-+]?\d+)?)"
+_TYPED_RANGE = re.compile(rf"{_NUMBER} +to +{_NUMBER}(?: +by +{_NUMBER})?(?:,? +(log|integer))?", re.I)
 _MOST_CURVES, _MOST_POINTS = 50, 200
 
 
@@ -147,12 +148,15 @@ def _listed(given: object) -> list[str] | None:
 def _levels(name: str, given: list[Any] | Span | str) -> list[str] | Range:
     if not name.strip():
         raise InputError("Each of the factors needs a name.")
-    if isinstance(given, Span):
-        return Range(**given.model_dump())
     if isinstance(given, list):
         return [str(level) for level in given]
-    if typed := _TYPED_RANGE.fullmatch(given.strip()):
-        return range_given(f"range={':'.join(filter(None, typed.groups()))}")[1]
+    try:
+        if isinstance(given, Span):
+            return Range(**given.model_dump())
+        if typed := _TYPED_RANGE.fullmatch(given.strip()):
+            return range_given(f"range={':'.join(filter(None, typed.groups()))}")[1]
+    except InputError as problem:
+        raise InputError(f"Factor {name!r}: {problem}") from None
     return split_levels(given)
 
 

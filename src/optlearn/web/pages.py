@@ -55,32 +55,34 @@ class Choices(BaseModel):
     new_outcome: str = ""
     goal: Literal["maximize", "minimize", "target", "classify"] = "maximize"
     target_value: str = ""
+    second: str = ""
+    second_goal: Literal["maximize", "minimize"] = "maximize"
     ticked_for: str = ""
     columns: list[str] = Field(default_factory=list)
     categorical: list[str] = Field(default_factory=list)
     cross: bool = False
     decimal: Literal[".", ",", ""] = ""
 
-    def as_asked(self, upload: str, headings: list[str]) -> dict[str, Any]:
-        """The fields of a `NewStudy`, once there is an outcome."""
-        if not (outcome := self.outcome if self.outcome in headings else self.new_outcome.strip()):
-            return {}
-        asked = {
-            "upload": upload,
-            self.goal: outcome,
-            "sheet": self.sheet,
-            "cross": self.cross,
-            "decimal": self.decimal,
-        }
+    def outcome_among(self, offered: list[str]) -> str:
+        return self.outcome if self.outcome in offered else self.new_outcome.strip()
+
+    def as_asked(self, upload: str, outcome: str) -> dict[str, Any]:
+        """The fields of a `NewStudy`."""
+        asked: dict[str, Any] = {"upload": upload, self.goal: outcome}
+        asked |= self.model_dump(include={"sheet", "cross", "decimal"})
+        if self.second not in ("", outcome) and self.goal in ("maximize", "minimize"):
+            asked[self.goal] = [outcome]
+            asked.setdefault(self.second_goal, []).append(self.second)
         if self.ticked_for == outcome:
-            named = [name for name in self.categorical if name in self.columns]
-            asked |= {"columns": self.columns, "categorical": named}
-        aimed = (
-            {"target_value": number_in(self.target_value)}
-            if self.goal == "target" and self.target_value
-            else {}
-        )
-        return {field: value for field, value in asked.items() if value} | aimed
+            columns = [name for name in self.columns if name != self.second]
+            asked |= {
+                "columns": columns,
+                "categorical": [name for name in self.categorical if name in columns],
+            }
+        asked = {field: value for field, value in asked.items() if value}
+        if self.goal == "target" and self.target_value:
+            asked["target_value"] = number_in(self.target_value)
+        return asked
 
 
 @router.get("/uploads/{upload}")
@@ -88,14 +90,17 @@ def confirm(request: Request, upload: str, choices: Annotated[Choices, Query()])
     uploads = uploads_of(request)
     sheet, asked, read, problem = uploads.glance(upload, choices.sheet), {}, None, None
     try:
-        if asked := choices.as_asked(upload, sheet["columns"]):
+        if outcome := choices.outcome_among(sheet["columns"] + sheet["replicates"]):
+            asked = choices.as_asked(upload, outcome)
             study, table = NewStudy(name="", **asked).build(uploads)
             read = described("", study) | reading_of(request, table)
     except InputError as error:
         problem = reworded(request, error)
     except ValidationError as error:
         problem = f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}."
-    return render("confirm.html", sheet=sheet, choices=choices, asked=asked, read=read, problem=problem)
+    return render(
+        "confirm.html", outcome=outcome, sheet=sheet, choices=choices, asked=asked, read=read, problem=problem
+    )
 
 
 @router.get("/tests/{name}")

@@ -65,7 +65,7 @@ class Kept:
             if len(self._answers) >= _MOST_REMEMBERED:
                 self._answers.clear()
             known = self._answers[question] = version, answer()
-        return known[1]  # type: ignore[no-any-return]
+        return known[1]
 
 
 class Shelf:

@@ -18,7 +18,7 @@ def simulate(problem: str, policies: list[str], **options: int) -> None:
         summary=result.summary().reset_index().to_dict("records"),
         ranking=result.ranking(),
         picture=for_a_page(result.plot()),
-        horizon=result.task.horizon,
+        horizon=int(result.task.horizon),
         objective=result.task.objective,
     )
 

@@ -5,8 +5,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse
 
+from optlearn.beliefs import Belief
 from optlearn.explain.gallery import suited_to
+from optlearn.explain.summary import usual_batch
 from optlearn.study import Study
+from optlearn.study.models import Sketches
 from optlearn.web.answers import described, page_of, run_in
 from optlearn.web.looking import summary_of
 from optlearn.web.rendering import render
@@ -16,7 +19,6 @@ router = APIRouter(prefix="/studies/{name}", include_in_schema=False)
 
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
 _ROWS = 50
-_USUAL_BATCH = 4
 
 
 def _page(template: str, name: str, study: Study, **context: Any) -> HTMLResponse:
@@ -31,12 +33,7 @@ def overview(request: Request, name: str, study: Judging) -> HTMLResponse:
 
 @router.get("/batch")
 def batch(name: str, study: Logging) -> HTMLResponse:
-    with study.analysed() as analysis:
-        ledger, plate = analysis.ledger, study.definition.plate
-        count = ledger.last_batch if ledger.suggested else min(_USUAL_BATCH, study.candidate_count)
-        return _page(
-            "batch.html", name, study, runs=study.pending, count=len(plate.usable) if plate else count
-        )
+    return _page("batch.html", name, study, runs=study.pending, count=usual_batch(study))
 
 
 @router.get("/results")
@@ -62,7 +59,10 @@ def one_run(name: str, run: int, study: Logging) -> HTMLResponse:
 
 @router.get("/pictures")
 def pictures(name: str, study: Logging) -> HTMLResponse:
-    return _page("pictures.html", name, study, pictures=suited_to(study))
+    foreseen = study.definition.knowledge is not None or isinstance(
+        study.definition.belief, Belief | Sketches
+    )
+    return _page("pictures.html", name, study, pictures=suited_to(study), foreseen=foreseen)
 
 
 @router.get("/history")

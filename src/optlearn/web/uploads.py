@@ -15,7 +15,7 @@ from fastapi import HTTPException, Request
 from optlearn.errors import InputError
 from optlearn.tables import read_book
 from optlearn.tables.layout import choose_sheet, likeliest_header
-from optlearn.tables.names import distinct_headings, is_own
+from optlearn.tables.names import distinct_headings, is_own, replicate_groups
 from optlearn.web.limits import KEPT_UPLOADS, MAX_UNPACKED, MB
 
 _ROWS_SHOWN = 6
@@ -65,6 +65,7 @@ class Uploads:
             "sheets": [] if book.delimiter else [one.name for one in book.sheets if one.filled.any()],
             "sheet": None if book.delimiter else chosen.name,
             "columns": [headings[place] for place in own],
+            "replicates": [",".join(group) for group in replicate_groups(headings)],
             "rows": [[row[place] for place in own] for row in rows],
         }
 

@@ -181,6 +181,6 @@ def _joined(title: str, across: "pd.Series[Any]", up: "pd.Series[Any]", places: 
     xs, ys = np.unique([xs, ys], axis=1)
     if len(xs) < 2:
         raise InputError(f"{title} needs at least two points; it has {len(xs)}.")
-    for repeated in xs[1:][np.diff(xs) == 0][:1]:
+    for repeated in xs[1:][np.diff(xs) < 1e-100][:1]:
         raise InputError(f"{title} has two values at {across.name}={repeated:g}.")
     return np.asarray(PchipInterpolator(xs, ys)(np.clip(places, xs[0], xs[-1])), dtype=float)
