@@ -92,7 +92,7 @@ def study_features(kind, scale, folder):
 
 def other_features(scale, folder):
     days = pd.date_range("2026-01-01", periods=int(30 * scale)).strftime("%Y-%m-%d")
-    counts = pd.MultiIndex.from_product([days, "A B C D".split()], names=["date", "variant"]).to_frame(
+    counts = pd.MultiIndex.from_product([days, ["A", "B", "C", "D"]], names=["date", "variant"]).to_frame(
         index=False
     )
     counts.assign(visitors=1000, conversions=RNG.binomial(1000, 0.05, len(counts))).to_csv(

@@ -36,7 +36,7 @@ def test_what_is_not_a_linear_limit_is_refused(text):
 
 
 def test_a_misspelt_name_is_named():
-    with pytest.raises(ol.InputError, match="'haet'.*Did you mean 'heat'"):
+    with pytest.raises(ol.InputError, match=r"'haet'.*Did you mean 'heat'"):
         parse_limits("haet < 4", NAMES)
 
 

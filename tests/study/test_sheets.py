@@ -91,7 +91,8 @@ def test_text_files_keep_levels_that_look_like_formulas_or_numbers(tmp_path):
     study = ol.Study(LEVELS, maximize="yield")
     runs = study.suggest(8)
     study.write_runs(path := tmp_path / "runs.csv")
-    assert ",=SPhos" not in (text := path.read_text(encoding="utf-8-sig"))
+    text = path.read_text(encoding="utf-8-sig")
+    assert ",=SPhos" not in text
     path.write_text(text.replace(",,,,", ",3.5,,,"), encoding="utf-8")
     study.import_file(path)
     assert study.results()[list(LEVELS)].to_dict("records") == [run.settings for run in runs]
@@ -302,4 +303,4 @@ def test_a_plates_offset_is_not_credited_to_the_chemistry():
         best[block] = study.best().settings["ligand"]
     assert best == {None: "L4", "day": "L7"}
     means = study.predict().groupby("ligand")["mean"].mean()
-    assert means.L7 - means.L4 == pytest.approx(15, abs=3)
+    assert pytest.approx(15, abs=3) == means.L7 - means.L4

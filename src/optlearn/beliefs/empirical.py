@@ -1,6 +1,6 @@
 """Results of no assumed distribution: a Dirichlet process for each alternative (Ferguson 1973).
 
-A possible truth spreads its chances over the results seen, each of weight 1, and the prior's. With those in rising order,
+A possible truth spreads its chances over the results seen, each of weight 1, and the prior's. With those in order,
 a value is the lowest plus each gap times g(F), where F is the chance of the results below the gap:
 
     g = 1 - F  for the mean;    [F < q]  for a quantile;    1 - F^n  for the largest of n results
@@ -37,7 +37,7 @@ class _Arm:
         atoms, where = np.unique(np.append(self.atoms, results), return_inverse=True)
         return _Arm(
             atoms,
-            np.bincount(where, np.append(self.weights, np.ones(len(results)))),
+            np.bincount(where, np.append(self.weights, np.ones(len(results)))).astype(float),
             self.level,
             self.best_of,
         )

@@ -104,7 +104,7 @@ class Preferences(Belief):
         return self.update(x, float(observation > 0))
 
     def _slopes(self, repeats: float) -> Floats:
-        """A move of the merits is taken as normal, with its exact variance: one win seldom changes a choice, yet counts."""
+        """A move is taken as normal, with its exact variance: one win seldom changes a choice, yet it counts."""
         z, contrasts = self._contrasts
         information = _hazard(z) * _hazard(-z)
         first, second = self.pairs.T

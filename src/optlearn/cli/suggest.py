@@ -12,10 +12,7 @@ from optlearn.files import names_a_database
 from optlearn.intake.levels import named_levels
 from optlearn.intake.outcomes import Aim
 
-_SETTLED_BY_A_STUDY = (
-    "maximize minimize target factors ignore categorical levels cross sheet decimal match_case noise budget stderr "
-    "guess spread related seed"
-).split()
+_FOR_A_STUDY = {"path", "batch", "where", "preview", "out", "force", "pending", "check", "as_json"}
 
 
 def suggest(
@@ -69,14 +66,19 @@ def suggest(
     A stored study knows its own outcome and factors, and keeps the suggestions pending until they are recorded.
     """
     if names_a_database(path):
+        given = dict(locals())
         from optlearn.cli.campaign import suggest_for_study
 
-        given = locals()
-        if settled := [name for name in _SETTLED_BY_A_STUDY if given[name] not in (None, False, [])]:
+        if settled := [
+            name
+            for name, value in given.items()
+            if name not in _FOR_A_STUDY and value not in (None, False, [])
+        ]:
             raise InputError(
                 f"--{settled[0].replace('_', '-')} is for a sheet. A study keeps what it was created with."
             )
-        return suggest_for_study(path, batch, where, preview, out, force, check, as_json)
+        suggest_for_study(path, batch, where, preview, out, force, check, as_json)
+        return
     if where or preview:
         raise InputError("--where and --preview are for a stored study. See optlearn create.")
     aim = Aim.from_options(maximize, minimize, target)

@@ -51,8 +51,8 @@ def record(
     """Record one result. Recording a run's result twice is harmless."""
     from optlearn.study.typed import fate_in, result_in
 
-    run, *others = runs or [None]
-    if others:
+    run = runs[0] if runs else None
+    if len(runs or []) > 1:
         raise InputError("record takes one --run. For many results, import a sheet.")
     if run is None and not settings:
         raise InputError("Say which experiment: --run ID, or --set FACTOR=LEVEL for every factor.")

@@ -190,11 +190,11 @@ def _record(study: Study, table: Table) -> Table:
         for one in table.skipped
         if one.row in place and (fate := fate_in(sheet.texts(one.row - 1)[column])) in ("lost", "infeasible")
     }
-    settings = table.candidates.iloc[[place[row] for row in fates]].to_dict("records")
+    settings: list[Any] = table.candidates.iloc[[place[row] for row in fates]].to_dict("records")
     rows = [
         Row(f"Row {row}", None, own, fate=fate)
         for (row, fate), own in zip(fates.items(), settings, strict=True)
-    ]  # type: ignore[arg-type]
+    ]
     if len(table.results):
         study.record_many(table.recordable(), source=table.book.path.name)
     study.record_rows(rows, table.book.path.name)

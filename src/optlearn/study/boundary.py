@@ -41,7 +41,7 @@ def break_even_costs(gaps: Floats, noise_variances: Floats, batch: int) -> Float
 
 
 def sequential_worths(belief: Belief, appeal: Floats, batch: int) -> Floats:
-    """For each rival, the gain per cost of settling its contest with the leader: by measuring it, the leader or both."""
+    """For each rival, the gain per cost of settling its contest with the leader by measuring either or both."""
     mean, sd, leader = np.asarray(belief.mean), np.asarray(belief.sd), int(np.argmax(belief.mean))
     noise = np.array([belief.noise_sd(x) for x in range(len(belief))])
     shared = np.where(np.arange(len(sd)) == leader, sd**2, 0.0)

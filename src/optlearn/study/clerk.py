@@ -88,7 +88,7 @@ class Clerk:
     def close(
         self, which: Which, fate: Fate, note: str = "", seed: int | None = None, overrule: bool = False
     ) -> int:
-        """End a run without a result, or retract what was recorded of it. To `overrule` is to do both. Returns the run."""
+        """End a run without a result, or retract what was recorded of it, or `overrule`: both. Returns the run."""
         if fate in ("cancelled", "retracted"):
             which = self.id_of(which)  # type: ignore[arg-type]
         run, settings = self._identify(which, None)

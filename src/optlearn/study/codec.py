@@ -5,6 +5,7 @@ attributes. Anything else is kept as a name alone, and must be passed again on o
 """
 
 import contextlib
+import importlib
 import inspect
 import math
 import re
@@ -14,10 +15,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import optlearn.beliefs as beliefs
-import optlearn.policies as policies
+from optlearn.beliefs import Belief
 from optlearn.beliefs.process import Knowledge
 from optlearn.errors import InputError, StorageError
+from optlearn.policies import Policy
 from optlearn.spaces import Range
 from optlearn.study.definition import Definition
 from optlearn.study.plates import Plate
@@ -25,7 +26,7 @@ from optlearn.study.plates import Plate
 _DTYPES = re.compile(r"u?int(8|16|32|64)|float(16|32|64)|bool|category|object")
 
 
-class _NotData(InputError):
+class _NotDataError(InputError):
     pass
 
 
@@ -34,16 +35,16 @@ def stored_definition(definition: Definition) -> dict[str, Any]:
     for name, value in definition.arguments().items():
         try:
             stored[name] = encode(value)
-        except _NotData as problem:
+        except _NotDataError as problem:
             if name not in ("belief", "policy"):
                 raise InputError(f"Cannot store {name}: {problem}") from None
             stored[name] = {"$": "own", "class": type(value).__name__}
     try:
         for factor in definition.listed.factors:
             if not isinstance(factor.name, str):
-                raise _NotData(f"its name, {factor.name!r}, is not text.")
+                raise _NotDataError(f"its name, {factor.name!r}, is not text.")
             list(map(level, factor.values))
-    except _NotData as problem:
+    except _NotDataError as problem:
         raise InputError(f"Cannot store the factor {factor.name!r}: {problem}") from None
     return stored
 
@@ -102,14 +103,14 @@ def encode(value: Any) -> Any:
         parameters = inspect.signature(type(value)).parameters
         if all(hasattr(value, parameter) for parameter in parameters):
             return {"$": name, **{parameter: encode(getattr(value, parameter)) for parameter in parameters}}
-    raise _NotData(f"{value!r:.80} is not a number, text, list or table.")
+    raise _NotDataError(f"{value!r:.80} is not a number, text, list or table.")
 
 
 def level(value: Any) -> Any:
     """A factor's level or name, if JSON gives it back unchanged."""
     if isinstance(value, bool | int | float | str | np.number | np.bool_):
         return encode(value)
-    raise _NotData(f"{value!r:.80} is neither a number nor text. Convert it, for instance with str().")
+    raise _NotDataError(f"{value!r:.80} is neither a number nor text. Convert it, for instance with str().")
 
 
 def _column(name: Any, column: "pd.Series[Any]") -> dict[str, Any]:
@@ -169,9 +170,10 @@ def _series(column: dict[str, Any]) -> "pd.Series[Any]":
 
 def _known(name: str) -> Any:
     """The class of this name, among the public ones that only describe something."""
-    from optlearn.study import models  # which need the ledger, which needs this
+    from optlearn.study.models import Recipe  # models need the ledger, which needs this
 
-    for home, base in (beliefs, beliefs.Belief), (policies, policies.Policy), (models, models.Recipe):
+    for package, base in ("beliefs", Belief), ("policies", Policy), ("study.models", Recipe):
+        home = importlib.import_module(f"optlearn.{package}")
         if (
             name in home.__all__
             and isinstance(found := getattr(home, name), type)

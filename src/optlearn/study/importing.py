@@ -75,7 +75,7 @@ def take_rows(
         for run in matching.gone
     ]
     if plates := {
-        run.block for row in rows if (run := clerk.ledger.suggested.get(row.run or 0)) and run.well
+        one.block for row in rows if (one := clerk.ledger.suggested.get(row.run or 0)) and one.well
     }:
         report.notes.insert(0, f"They are those of {' and '.join(sorted(map(str, plates)))}.")
     if report.changes:

@@ -73,7 +73,7 @@ class Several(Goal):
 
     def described(self) -> str:
         aims = [
-            f"{name} ({'maximize' if sign > 0 else 'minimize'}{f', weight {self.weights[name]:g}' if self.weights else ''})"
+            Goal(name, sign).described() + (f" times {self.weights[name]:g}" if self.weights else "")
             for name, sign in self.signs.items()
             if sign
         ]

@@ -81,7 +81,8 @@ class Status:
         if self.expected_loss is not None and self.chance_best is not None:
             near = f", and {percent(self.chance_near or 0)} that it is within {self.tolerance or 0:g} of the best"
             lines.append(
-                f"The chance is {percent(self.chance_best)} that {self.subject} is the best{near * bool(self.tolerance)}."
+                f"The chance is {percent(self.chance_best)} that {self.subject} is the best"
+                f"{near * bool(self.tolerance)}."
             )
             lines.append(
                 f"Stopping now is expected to fall {briefly(self.expected_loss)} short of the true best."
@@ -264,6 +265,6 @@ def _advice(advisor: "Advisor", batch: Sequence[Run], break_even: float | None) 
     if ratio > 1:
         return (
             "continue",
-            f"Continue: it would pay even if runs cost {briefly(ratio) if ratio > 1.1 else f'{ratio:.2f}'} times as much.",
+            f"Continue: it would pay even if runs cost {ratio:,.{2 if ratio < 1.1 else 1}f} times as much.",
         )
     return ending[0], f"{ending[1]}: going on would pay only at {percent(ratio)} of the cost."

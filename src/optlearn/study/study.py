@@ -335,8 +335,8 @@ class Study:
         """Take in a filled sheet, whole or not at all. Rows that were imported before are passed over.
 
         A run's changed result is refused unless it is meant to `correct`. With `plate`, the file is that plate's
-        grid of one `outcome`, or its list of wells. `block` names a column. `repeats` says whether rows without ids that equal earlier ones are to "add"
-        or to "skip", where that is unclear. With `preview`, nothing changes.
+        grid of one `outcome`, or its list of wells. `block` names a column. `repeats` says whether rows without ids
+        that equal earlier ones are to "add" or to "skip", where that is unclear. With `preview`, nothing changes.
         """
         from optlearn.study.files import read_rows
         from optlearn.tables import read_book

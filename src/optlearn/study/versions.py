@@ -102,7 +102,8 @@ class Matching:
     def _settle(self, pairs: dict[int, int], doubt: str) -> None:
         if self._repeats is None:
             raise InputError(
-                f"{doubt}. Say whether they are the same experiments (--repeats skip) or new replicates (--repeats add)."
+                f"{doubt}. Say whether they are the same experiments (--repeats skip) "
+                "or new replicates (--repeats add)."
             )
         self._accept(pairs if self._repeats == "skip" else {})
 

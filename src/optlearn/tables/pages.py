@@ -15,7 +15,7 @@ from optlearn.tables.write import check_suffix, fill, spell
 
 @dataclass(frozen=True)
 class Page:
-    """A sheet to write, whose first row is the headings. A `grid` has them down its side too, and prints on one page."""
+    """A sheet whose first row is the headings. A `grid` has them down its side too, and prints on one page."""
 
     rows: Sequence[Sequence[Any]]
     grid: bool = False

@@ -80,12 +80,12 @@ class Table:
     def recordable(self) -> pd.DataFrame:
         """The results with their bounds and standard errors, under the names that a study reads."""
         errors = self.beside.filter(["stderr"]).add_prefix(f"{self.outcome}_")
-        return self.results.assign(
-            **{
-                f"{self.outcome}_bound": self.bounds,
-                f"{self.outcome}_block": [one or None for one in self.blocks],
-            }
-        ).join(errors)
+        table = self.results.copy()
+        table[f"{self.outcome}_bound"], table[f"{self.outcome}_block"] = (
+            self.bounds,
+            [one or None for one in self.blocks],
+        )
+        return table.join(errors)
 
     def running(self) -> pd.DataFrame:
         """The settings of the rows that an earlier round suggested and that are still blank."""

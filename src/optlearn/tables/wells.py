@@ -15,11 +15,11 @@ def grid_columns(sheet: Sheet, shape: tuple[int, int], decimal: DecimalMark) -> 
     height, width = shape
     rows, left = _by_letters(sheet, height) or _by_size(sheet, height, width)
     right = sheet.filled[rows, left + width :]
-    if right.shape[1] and right[:, 0].sum() > height / 2 and parse_number(sheet.row(rows[0])[left + width]):
-        if (
-            len({sheet.codes[row, left + width] for row in rows}) > 1
-        ):  # a reader may repeat its wavelength there
-            raise InputError(f"The grid in {sheet.name} has more than the plate's {width} columns.")
+    more = (
+        right.shape[1] and right[:, 0].sum() > height / 2 and parse_number(sheet.row(rows[0])[left + width])
+    )
+    if more and np.ptp(sheet.codes[rows, left + width]):  # a plate reader may repeat its wavelength there
+        raise InputError(f"The grid in {sheet.name} has more than the plate's {width} columns.")
     present = range(left, min(left + width, sheet.codes.shape[1]))
     return [
         Column.of(sheet, f"column {position - left + 1}", position, rows, decimal) for position in present

@@ -203,7 +203,8 @@ class Ledger:
         if moved := [(old, new) for old, new in restated if not 0.8 * old.visitors <= new.visitors]:
             doubts.append(
                 f"Visitors fell in {len(moved):,} of the restated rows, as from {moved[0][0].visitors:,} to "
-                f"{moved[0][1].visitors:,}. If each file holds a part of the traffic, import them as one, with --repeats sum."
+                f"{moved[0][1].visitors:,}. If each file holds a part of the traffic, import them as one, "
+                "with --repeats sum."
             )
         for before, after in itertools.pairwise(
             sorted(days | {day for day, _ in self.versions}, key=ordinal)

@@ -152,12 +152,13 @@ class TradeoffAdvisor(Advisor):
         status, notes = super().status(batch, rng), []
         if status.best and not self._eligible.any():
             notes.append(
-                f"No candidate yet meets the requirements with {self.aim.confidence:.0%} confidence; the surest is shown."
+                f"No candidate yet meets the requirements with {self.aim.confidence:.0%} confidence; "
+                "the surest is shown."
             )
         if status.best and self.aim.pareto:
             notes.append(
-                f"The Pareto set has {self.front().sum():,} candidates, of which the best is the most balanced. Chances, "
-                "gains and losses are the whole set's, as shares of the box from the worst results to the best."
+                f"The Pareto set has {self.front().sum():,} candidates, of which the best is the most balanced. "
+                "Its gains and losses are shares of the box from the worst results to the best."
             )
         if missing := [
             name for name, belief in zip(self.aim.outcomes, self.belief.outcomes, strict=True) if belief.blank
@@ -183,7 +184,8 @@ class TradeoffModel(Model):
         noise = definition.noise or {}
         if not isinstance(noise, Mapping) or not noise.keys() <= set(goal.outcomes):
             raise InputError(
-                f"One noise cannot serve several outcomes. Leave it out; or, in Python, noise is a dict such as {{{goal.outcome!r}: 2}}."
+                f"One noise cannot serve several outcomes. Leave it out; or, in Python, "
+                f"noise is a dict such as {{{goal.outcome!r}: 2}}."
             )
         self._goal, self._read = goal, 0
         self._models = {name: TableModel(stock, name) for name in goal.outcomes}
