@@ -29,11 +29,11 @@ if TYPE_CHECKING:
     from optlearn.simulation import Measured as Measured
     from optlearn.simulation import Problem as Problem
     from optlearn.simulation import Uniform as Uniform
-    from optlearn.simulation import backtest as backtest
-    from optlearn.simulation import compare as compare
     from optlearn.simulation import evaluate_exactly as evaluate_exactly
     from optlearn.simulation import problem as problem
-    from optlearn.simulation import tune as tune
+    from optlearn.simulation.backtest import backtest as backtest
+    from optlearn.simulation.compare import compare as compare
+    from optlearn.simulation.tune import tune as tune
     from optlearn.spaces import Range as Range
     from optlearn.study import Plate as Plate
     from optlearn.study import Study as Study
