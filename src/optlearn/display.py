@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterable, Sequence
 
 _MOST_ROWS = 48
-_CELL = 'style="text-align:left;vertical-align:top"'
+_CELL = 'style="text-align:left;vertical-align:top;padding:.3em .6em"'
 
 
 def card(title: str, sentences: Iterable[str] = (), rows: Sequence[Sequence[object]] = ()) -> str:

@@ -72,9 +72,11 @@ def test_the_lab_loop_from_upload_to_second_batch(page, examples, folder):
     expect(page.locator(".reason")).to_have_count(4)
     expect(page.locator(".reason").first).to_have_text(study.pending[0].reason)
     page.wait_for_load_state()
+    page.get_by_label("yield of run 22").fill("8")
     press(page, "Veto run 24")
     press(page, "Veto and replace")
     expect(page.locator("#messages")).to_have_text("Replaced run 24 with run 25.")
+    expect(page.get_by_label("yield of run 22")).to_have_value("8")
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
     assert pd.read_csv(download.value.path()).optlearn_run.tolist() == [21, 22, 23, 25]

@@ -58,7 +58,7 @@ class Summary:
         if status.best and status.best.chance is not None:
             facts.append(Fact("Meets the requirements", percent(status.best.chance), "chance"))
         if status.chance_best is not None:
-            near = f"{percent(status.chance_near or 0)} that it is within {status.tolerance or 0:g}"
+            near = f"{percent(status.chance_near or 0)} within {status.tolerance or 0:g} of the best"
             facts.append(
                 Fact("Chance it is the best", percent(status.chance_best), near * bool(status.tolerance))
             )

@@ -70,6 +70,13 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Results that are typed but not yet saved survive a veto, or a look at another page.
+{
+  const cells = [...document.querySelectorAll("input.cell")], key = (cell) => location.pathname + cell.getAttribute("aria-label") + cell.closest("tr").textContent;
+  for (const cell of cells) cell.value ||= sessionStorage.getItem(key(cell)) ?? "";
+  addEventListener("pagehide", () => cells.forEach((cell) => cell.value ? sessionStorage.setItem(key(cell), cell.value) : sessionStorage.removeItem(key(cell))));
+}
+
 function poll(address, milliseconds, hear) {
   const ask = async () => {
     const answer = document.hidden ? null : await call("GET", address).catch(() => null);
