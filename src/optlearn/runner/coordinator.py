@@ -85,8 +85,10 @@ class Coordinator:
         if self._early:
             self._cancel_unstarted(self._early)
             return
-        wanted = self._crew.size + self._pace.ready(self._crew.size) - len(self._startable())
-        if wanted > 0 and job.room(self._limits.reserved) > 0:
+        ready = self._pace.ready(self._crew.size)
+        wanted = self._crew.size + ready - len(self._startable())
+        # A batch costs little more than one run, so the stock may fall by a third before it is made up.
+        if wanted > ready // 3 and job.room(self._limits.reserved) > 0:
             if not job.claim(wanted, self._limits.reserved) and not job.trials():
                 self._early = "Nothing more can be run, or paid for."
             self._pace.decisions.append(time.monotonic() - start)
