@@ -28,6 +28,12 @@ def test_settings_arrive_as_typed_and_other_braces_stay(tmp_path):
         assert got == [level, f"--x={level}/{seed}", "{other} {} {"]
 
 
+def test_numbers_keep_every_digit_and_whole_ones_have_no_point():
+    settings = {"a": 28.0, "b": 0.1 + 0.2, "c": "2.0", "d": 1e-7}
+    filled = Command(("{a}", "{b}", "{c}", "{d}"), Rules()).filled(settings, 1)
+    assert filled == ["28", "0.30000000000000004", "2.0", "1e-07"]
+
+
 @pytest.mark.parametrize(
     ("program", "value", "problem"),
     [

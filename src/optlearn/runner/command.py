@@ -45,7 +45,7 @@ class Command:
 
     def filled(self, settings: Mapping[str, Any], seed: int) -> list[str]:
         """Only `{seed}` and the factors' names are replaced, and only once, so other braces stay."""
-        texts = {f"{{{name}}}": str(level) for name, level in {"seed": seed, **settings}.items()}
+        texts = {f"{{{name}}}": _written(level) for name, level in {"seed": seed, **settings}.items()}
         pattern = re.compile("|".join(map(re.escape, texts)))
         return [pattern.sub(lambda found: texts[found[0]], word) for word in self.arguments]
 
@@ -81,6 +81,11 @@ class Command:
         if problem := child.ending() or "It printed nothing on standard output." * (not line):
             return Outcome(None, problem, seconds, output)
         return Outcome(_value_in(line), "", seconds, output)
+
+
+def _written(level: object) -> str:
+    """28.0 is 28, which a program can read as either kind of number."""
+    return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
 
 
 def _value_in(line: str) -> Any:
