@@ -46,8 +46,13 @@ _events = sql.Table(
     sqlite_with_rowid=False,
 )
 _LATER_EVENTS = (
-    sql.select(_events.c.position, _events.c.checksum, _events.c.time, _events.c.event)
-    .where(_events.c.study == sql.bindparam("study"), _events.c.position > sql.bindparam("after"))
+    sql.select(_studies.c.checksum, _events.c.position, _events.c.checksum, _events.c.time, _events.c.event)
+    .outerjoin_from(
+        _studies,
+        _events,
+        (_events.c.study == _studies.c.name) & (_events.c.position > sql.bindparam("after")),
+    )
+    .where(_studies.c.name == sql.bindparam("study"))
     .order_by(_events.c.position)
 )
 
@@ -76,6 +81,7 @@ class Database:
             raise StorageError(f"storage must be a file name or a database URL, not {location!r}.")
         self.name, self.path, self._study = os.fspath(location), None, "study"
         self.location = self.name
+        self._definition: int | None = None  # its checksum, which tells this study from one made in its place
         url = _parsed(self.name) if re.match(r"[\w+]{2,}://", self.name) else None
         if url is None or url.get_backend_name() == "sqlite":
             self.path = Path(url.database or "" if url else self.name).absolute()
@@ -116,6 +122,7 @@ class Database:
                 except sql.exc.IntegrityError:
                     raise taken from None
                 database._insert(connection, 0, rows)
+        database._definition = _checksum(text)
         return database
 
     def exists(self) -> bool:
@@ -133,6 +140,7 @@ class Database:
         header = parse_header(found["format"], found.get("header"), self.name)
         if found["checksum"] != _checksum(found["header"]):
             raise StorageError(f"{self.name} is damaged: its definition has changed. Restore a copy.")
+        self._definition = found["checksum"]
         return header
 
     def read(self, after: int) -> list[Row]:
@@ -168,8 +176,10 @@ class Database:
     def _select(self, connection: sql.Connection, after: int) -> list[Row]:
         """The last known event is read too: without it, the study has been replaced by an older copy."""
         start = max(after - 1, 0)
-        rows = connection.execute(_LATER_EVENTS, {"study": self._study, "after": start}).all()
-        if start + len(rows) < after:
+        found = connection.execute(_LATER_EVENTS, {"study": self._study, "after": start}).all()
+        rows = [row[1:] for row in found if row[1] is not None]
+        another = self._definition is not None and (not found or found[0][0] != self._definition)
+        if another or start + len(rows) < after:
             raise StorageError(f"{self.name} has been replaced since it was opened. Open it again.")
         for expected, (position, checksum, time, event) in enumerate(rows, start + 1):
             if position != expected or checksum != _checksum(f"{time}{event}"):
