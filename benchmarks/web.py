@@ -19,7 +19,7 @@ from timing import seconds
 import optlearn as ol
 from optlearn import explain
 
-ROUNDS, CLIENTS, EACH = 30, 20, 5
+ROUNDS, CLIENTS, EACH = 20, 20, 3
 
 
 def measure(settings):
@@ -78,7 +78,7 @@ def crowd(client, folder):
     kept = study.runs()["yield"].iloc[20:].to_dict()
     found = sum(kept.get(run) == value for run, value in sent.items())
     print(
-        f"{CLIENTS} clients made {CLIENTS * EACH} runs and sent each result twice: {found} kept, {len(kept) - found} extra."
+        f"{CLIENTS} clients sent {CLIENTS * EACH} results, each twice: {found} kept, {len(kept) - found} extra."
     )
 
 

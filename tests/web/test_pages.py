@@ -117,6 +117,15 @@ def test_the_front_page_is_the_served_studys_best_and_advice(serve, tmp_path):
     assert client.get("/api/studies/study").json()["results"] == 4
 
 
+def test_a_study_made_in_anothers_place_is_not_taken_for_it(client, folder):
+    ol.Study({"x": [1, 2]}, maximize="old", storage=folder / "s.db")
+    assert client.get("/api/studies/s").json()["outcomes"] == ["old"]
+    (folder / "s.db").unlink()
+    ol.Study({"z": [1, 2]}, maximize="new", storage=folder / "s.db")
+    assert client.post("/api/studies/s/results", json={"settings": {"x": 1}, "value": 1}).status_code == 409
+    assert client.get("/api/studies/s").json()["outcomes"] == ["new"]
+
+
 def test_a_database_password_shows_nowhere(serve, postgres):
     url = postgres.url()
     ol.Study({"x": [1, 2, 3]}, maximize="y", storage=url).record({"x": 2}, 5)

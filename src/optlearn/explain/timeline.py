@@ -78,7 +78,8 @@ def progress(study: Study) -> Figure:
 def _stages(view: View) -> Iterator[tuple[int, View]]:
     ledger = view.analysis.ledger
     work = len(ledger.measurements) * len(view.goal.outcomes)
-    points, total = 10 if work <= 200 else 5 if work <= 1000 else 3, len(ledger.results)
+    points = 3 if work > 1000 else 5 if work > 200 or len(view.candidates) > 10_000 else 10
+    total = len(ledger.results)
     first = max(_FEWEST_RESULTS, total // points) if total > _FEWEST_RESULTS else total
     for count in np.unique(np.linspace(first, total, points).round().astype(int)).tolist()[:-1]:
         earlier = copy.copy(ledger)
