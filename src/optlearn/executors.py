@@ -109,11 +109,11 @@ def abandonment() -> Callable[[], bool]:
 def _connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host
     except ImportError:
         raise InputError('A scheduler needs the dask extra: pip install ".[dask]".') from None
-    if not address.strip():  # Dask would start a cluster of its own
-        raise InputError("The scheduler's address is empty.")
     try:
+        get_address_host(address)  # a client that is given a malformed address takes long to give up
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error!s:.200}") from None

@@ -145,6 +145,8 @@ def test_outcomes_by_name_for_one_goal_or_several():
         ({"confirm": 5}, "leaves none"),
         ({"worker": 2}, "Did you mean 'workers'"),
         ({"executor": 4}, "executor"),
+        ({"executor": ""}, "Dask scheduler"),
+        ({"executor": "127.0.0.1::"}, "Dask scheduler"),
         ({"output": 4}, "output"),
         ({"plate": ol.Plate(6)}, "plates"),
         ({"common_seeds": True, "budget": 10**4}, "at most 5,000"),
