@@ -18,7 +18,7 @@ expect.set_options(timeout=60_000)
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
 
 
@@ -26,7 +26,9 @@ def browser():
 def page(browser, client):
     """A tablet's page, which must raise no error and ask for nothing from elsewhere."""
     home, problems = str(client.base_url), []
-    with browser.new_context(base_url=home, viewport={"width": 820, "height": 1100}) as context:
+    with browser.new_context(
+        base_url=home, viewport={"width": 820, "height": 1100}, reduced_motion="reduce"
+    ) as context:
         context.set_default_timeout(60_000)
         page = context.new_page()
         page.on("pageerror", problems.append)

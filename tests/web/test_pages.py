@@ -60,13 +60,12 @@ def test_every_kind_of_study(kind, client, folder):
     pages = [client.get(address) for address in (*tabs, f"{here}/runs/1", f"{here}/runs/{run.id}")]
     assert all(page.is_success for page in pages)
     assert study.status().reason[-25:] in html.unescape(pages[0].text)
-    pictures = {
-        found for page in pages for found in re.findall(r'data-source="([^"]*/pictures/[^"]*)"', page.text)
-    }
-    assert len(pictures) >= 3
-    for address in pictures:
-        assert client.get(address).json().get("figure"), address
-    assert client.get(f"/api{here}/report.html").text.count('<figure class="card picture"') >= 3
+    of_study, of_run = (re.findall(r'data-source="([^"]*/pictures/[^"]*)"', pages[n].text) for n in (3, -1))
+    assert all(client.get(address).json()["figure"] for address in of_run)
+    # The report has each of the study's pictures that can be drawn, and why the next run was chosen.
+    assert (
+        client.get(f"/api{here}/report.html").text.count('<figure class="card picture"') == len(of_study) + 1
+    )
     supposed = client.post(
         f"/api{here}/what-if", json={"run": run.id, "value": measure(**run.settings)}
     ).json()

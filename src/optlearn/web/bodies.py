@@ -112,7 +112,8 @@ class Cancel(Note):
 
 
 class Mark(Note):
-    where: Where
+    where: Where = Field(default_factory=dict)
+    """The levels that the candidates have."""
     action: Literal["pause", "retire", "resume"]
 
 

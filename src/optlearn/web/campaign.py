@@ -121,6 +121,8 @@ def cancel(study: Logging, body: bodies.Cancel) -> Json:
 @router.post("/availability")
 def mark(study: Logging, body: bodies.Mark) -> Json:
     """Pause, retire or resume the candidates that have some levels."""
+    if not body.where:
+        raise InputError(f"Choose at least one level to {body.action}.")
     getattr(study, body.action)(settings_in(study, body.where), body.note)
     return Json({"message": f"{body.action.capitalize()}d."})
 

@@ -77,7 +77,7 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const question = submitter?.dataset.confirm;
   if (form.hasAttribute("aria-busy") || (question && !confirm(question))) return;
-  form.querySelectorAll(".notice[role]").forEach((notice) => notice.remove());
+  document.querySelectorAll("form .notice[role], #messages .notice").forEach((notice) => notice.remove());
   form.setAttribute("aria-busy", "true");
   try {
     const body = submitter?.dataset.api ? {} : await bodyOf(form, submitter);
