@@ -135,3 +135,22 @@ def test_a_stored_study_against_an_adversary(tmp_path):
     assert study.results().y.mean() > 0.7
     with pytest.raises(ol.InputError, match="between 0 and 1"):
         study.record({"arm": 1}, 5)
+
+
+def test_a_retired_item_leaves_both_sides_of_the_comparisons():
+    study = ol.Study({"first": list("abc"), "second": list("abc")}, maximize="won", belief="winner")
+    study.record({"first": "a", "second": "b"}, 1)
+    study.retire({"first": "a"})
+    assert all("a" not in run.settings.values() for run in study.suggest(4))
+    assert study.best().settings == {"winner": "c"}
+    with pytest.raises(ol.InputError, match="'b' cannot be compared with itself"):
+        study.record({"first": "b", "second": "b"}, 1)
+
+
+def test_opening_with_another_prior_of_ones_own_is_noticed(tmp_path):
+    class Mine(ol.beliefs.Normal):
+        pass
+
+    ol.Study({"x": [1, 2]}, maximize="y", belief=Mine([0, 1], 1, 1), storage=tmp_path / "s.db")
+    with pytest.warns(ol.DataWarning, match="other means"):
+        ol.Study.open(tmp_path / "s.db", belief=Mine([0, 2], 1, 1))

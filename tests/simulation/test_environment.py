@@ -79,3 +79,10 @@ def test_hoo_follows_a_partition_to_the_best_cell():
 def test_impossible_worlds_are_refused(belief, truth, message):
     with pytest.raises(ol.InputError, match=message):
         ol.compare(belief, First(), 5, 2, truth=truth)
+
+
+def test_a_world_that_cannot_be_simulated_as_asked_is_refused():
+    with pytest.raises(ol.InputError, match="not fixed values"):
+        regret(b.Normal([0, 0], 1, 1), First(), 3, 2, truth=ol.Environment([0, 1], jumps=0.1))
+    with pytest.raises(ol.InputError, match="best_of=horizon"):
+        regret(b.Normal([0, 0], 1, 1), p.Auto(), 3, 2, "largest", truth=ol.Measured([[0, 1], [1, 2]]))

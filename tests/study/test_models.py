@@ -104,6 +104,16 @@ def test_sketches_pass_through_their_points_and_results_choose_among_them():
     assert "'hot' over 99%" in str(study.status())
 
 
+def test_sketches_in_other_units_are_refused():
+    with pytest.raises(ol.InputError, match="Check its units"):
+        ol.Study({"heat": [5, 6, 7]}, maximize="length", belief=ol.Sketches(POINTS))
+
+
+def test_a_bound_is_not_taken_for_a_number():
+    with pytest.raises(ol.InputError, match="a bound such as <5"):
+        ol.Study({"heat": [5, 6, 7]}, maximize="y", belief="Linear").record({"heat": 5}, "<5")
+
+
 def test_a_sketch_that_is_nearly_right_still_leads_to_the_peak():
     study = ol.Study({"heat": range(500, 801, 10)}, maximize="length", belief=ol.Sketches(POINTS), noise=0.2)
     hot = interpolate.PchipInterpolator(POINTS.heat[3:], POINTS.length[3:])
@@ -199,7 +209,7 @@ def test_a_reopened_study_agrees(arguments, tmp_path):
     ("arguments", "message"),
     [
         ({"maximize": "y", "belief": ol.Regression(order=3)}, "order must be"),
-        ({"target": ("y", 1), "belief": "linear"}, "Only the default belief takes target"),
+        ({"target": ("y", 1), "belief": "linear"}, "This belief takes no target"),
         ({"maximize": "y", "belief": ol.Groups(["metl"])}, "Did you mean 'metal'"),
         ({"maximize": "y", "belief": ol.Contexts(["metal", "heat"])}, "at least one to choose"),
         ({"maximize": "length", "belief": ol.Sketches(POINTS)}, "no column 'metal'"),

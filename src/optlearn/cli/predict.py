@@ -33,7 +33,7 @@ def predict(
     with stored.opened(storage) as study:
         if not study.informed:
             raise InputError("There are no estimates yet: record a result first.")
-        table, factors = study.predict(), {factor.name: factor for factor in study.factors}
+        table, factors = study.predict().drop_duplicates(), {factor.name: factor for factor in study.factors}
         for name, levels in levels_given(where, study.factors).items():
             column = table.iloc[:, list(factors).index(name)]
             table = table[column.isin([factors[name].level(level) for level in levels])]

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from optlearn import beliefs
-from optlearn.errors import InputError
+from optlearn.errors import InputError, did_you_mean
 from optlearn.intake import models as modelling
 from optlearn.intake.expressions import built, constructors, policy_named
 from optlearn.intake.knowledge import as_number, columns_beside, knowledge_in
@@ -151,7 +151,13 @@ class Setup:
 
     def _choices(self, table: Table | None, outcome: str, factors: tuple[Factor, ...]) -> dict[str, Any]:
         known = constructors(beliefs, beliefs.Belief) | constructors(models, models.Recipe)
-        belief: Any = self.belief if self.belief in (None, *models.NAMED) else built(self.belief or "", known)
+        belief: Any = self.belief and self.belief.casefold()
+        if self.belief and belief not in models.NAMED:
+            if belief not in map(str.casefold, known) and "(" not in belief:
+                raise InputError(
+                    f"There is no belief {self.belief!r}. {did_you_mean(belief, [*models.NAMED, *known])}"
+                )
+            belief = built(self.belief, known)
         if self.classes or self.maps:
             belief = modelling.regions_in(table, self.classes, self.maps)
         elif isinstance(self.sketches, pd.DataFrame):

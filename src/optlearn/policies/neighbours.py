@@ -19,7 +19,9 @@ def adjacency(neighbours: ArrayLike, size: int) -> Floats:
     """A checked matrix with 1 where its row's alternative shows its column's, and 0 on the diagonal."""
     matrix = floats("neighbours", neighbours)
     if matrix.shape != (size, size) or not np.isin(matrix, (0, 1)).all():
-        raise InputError(f"neighbours must be a {size} by {size} matrix of 0 and 1.")
+        raise InputError(
+            f"neighbours must be a {size} by {size} matrix of 0 and 1, a row for each alternative."
+        )
     np.fill_diagonal(matrix, 0)
     return matrix
 

@@ -12,7 +12,7 @@ from optlearn.errors import InputError
 from optlearn.executors import Workplace, cluster_of
 from optlearn.numerics.arrays import whole
 from optlearn.numerics.threads import core_count, in_background
-from optlearn.policies import Policy
+from optlearn.policies import Auto, Policy
 from optlearn.policies.base import Objective, Task
 from optlearn.progress import Progress, progress_bar
 from optlearn.simulation.comparison import Comparison
@@ -74,9 +74,13 @@ def compare(
         checkpoints,
         np.zeros(1),
     )
-    simulators = {
-        name: Simulator(problem.belief, p, problem.truth, task, plan) for name, p in _named(policies).items()
-    }
+    named = _named(policies)
+    chases_the_mean = problem.objective == "largest" and getattr(problem.belief, "best_of", 1) == 1
+    if chases_the_mean and any(isinstance(policy, Auto) for policy in named.values()):
+        raise InputError(
+            'To seek the "largest" result, Auto needs the belief Empirical(..., best_of=horizon).'
+        )
+    simulators = {name: Simulator(problem.belief, p, problem.truth, task, plan) for name, p in named.items()}
     with contextlib.ExitStack() as stack:
         cluster, parts = stack.enter_context(cluster_of(executor)), {}
         for name, simulator in simulators.items():

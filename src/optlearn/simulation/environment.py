@@ -52,6 +52,12 @@ class Environment:
             )
         shows = np.empty((0, size)) if self.neighbours is None else adjacency(self.neighbours, size)
         jumps = number("jumps", self.jumps, 0, 1)
+        if jumps and not (
+            self.truth is None or isinstance(self.truth, Belief) or hasattr(self.truth, "high")
+        ):
+            raise InputError(
+                "jumps draws values afresh, so the truth must be a belief or Uniform, not fixed values."
+            )
         return Restless(float(self.drift), jumps, arrivals, availability, shows, *np.zeros((3, size)))
 
 

@@ -170,7 +170,7 @@ def _stage(belief: Belief, truth: Truth, task: Task, plan: Plan) -> tuple[Any, A
     if largest:
         if not isinstance(truth, Measured):
             raise InputError(
-                'The objective "largest" needs a Measured truth, to know what the largest could be.'
+                'The objective "largest" needs a Measured truth alone, to know what the largest could be.'
             )
         return world_for(belief, truth, Empirical([[]], 0, best_of=int(task.horizon)).value_of), Largest(
             np.zeros(1)

@@ -100,6 +100,11 @@ def world_for(belief: Belief, truth: Any, value_of: Callable[[Floats], Any] = np
             _per_alternative(belief, source.mean)
             return MapWorld(source)
         source.require(["sample", "measure"], "Drawing truths")
+        with np.errstate(all="ignore"):
+            if not np.isfinite(source.sample(np.random.default_rng(0))).all():
+                raise InputError(
+                    f"This {type(source).__name__} is too vague to draw truths from. Give a truth."
+                )
         if truth is not None:
             _per_alternative(belief, source.mean)
             rng = np.random.default_rng(0)

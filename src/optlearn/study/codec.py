@@ -9,6 +9,7 @@ import importlib
 import inspect
 import math
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,7 +18,7 @@ import pandas as pd
 
 from optlearn.beliefs import Belief
 from optlearn.beliefs.process import Knowledge
-from optlearn.errors import InputError, StorageError
+from optlearn.errors import DataWarning, InputError, StorageError
 from optlearn.policies import Policy
 from optlearn.spaces import Range
 from optlearn.study.definition import Definition
@@ -38,7 +39,7 @@ def stored_definition(definition: Definition) -> dict[str, Any]:
         except _NotDataError as problem:
             if name not in ("belief", "policy"):
                 raise InputError(f"Cannot store {name}: {problem}") from None
-            stored[name] = {"$": "own", "class": type(value).__name__}
+            stored[name] = {"$": "own", "class": type(value).__name__, "outline": _outline(value)}
     try:
         for factor in definition.listed.factors:
             if not isinstance(factor.name, str):
@@ -47,6 +48,11 @@ def stored_definition(definition: Definition) -> dict[str, Any]:
     except _NotDataError as problem:
         raise InputError(f"Cannot store the factor {factor.name!r}: {problem}") from None
     return stored
+
+
+def _outline(own: object) -> list[float]:
+    """A few of a prior's means, by which to notice that a study is opened with another."""
+    return np.nan_to_num(own.mean[:: 1 + len(own) // 16]).tolist() if isinstance(own, Belief) else []
 
 
 def unstored(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,10 +72,16 @@ def definition_in(stored: Mapping[str, Any], given: Mapping[str, Any]) -> Defini
     for name, kind in missing.items():
         if type(own.get(name)).__name__ != kind:
             raise InputError(
-                f"This study was made with a {name} of its maker's own, {kind}, and a study never stores code. "
+                f"This study was made with a {kind} as its {name}, which holds code, and a study never stores code. "
                 f"Pass it again: ol.Study.open(storage, {name}=...)."
             )
     with _explaining():
+        for name in missing:
+            now = _outline(own[name])
+            before = stored[name].get("outline", now)
+            if len(before) != len(now) or not np.allclose(before, now, rtol=1e-6, atol=0):
+                message = f"This {name} starts from other means than the one that the study was made with."
+                warnings.warn(message, DataWarning, stacklevel=3)
         return Definition(
             **{name: own[name] if name in own else _decode(one) for name, one in stored.items()}
         )

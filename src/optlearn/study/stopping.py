@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from scipy.linalg import blas
 
-from optlearn.beliefs import Belief, CorrelatedNormal
+from optlearn.beliefs import Belief, CorrelatedNormal, Empirical
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.subset import subset
 from optlearn.display import card
@@ -226,7 +226,9 @@ def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> t
         best = max(best, plan, key=lambda one: one.gain / one.cost)
     rate = best.gain / best.cost
     room = min(runs_left, funds * batch.runs / batch.cost) >= _ROOM * batch.runs
-    if room and not ledger.pending and all(map(short.among.can, ("sd", "noise_sd"))):
+    # The boundary is for a mean under normal noise, and overrates what results say of a quantile or a heavy tail.
+    normal = all(map(short.among.can, ("sd", "noise_sd"))) and not isinstance(short.among, Empirical)
+    if room and normal and not ledger.pending:
         worths = sequential_worths(short.among, advisor.menu.appeal(funds)[short.which], batch.runs)
         rate = max(rate, float(worths.max()))
     return None if best is batch else best, rate

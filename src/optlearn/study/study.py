@@ -167,7 +167,7 @@ class Study:
         from optlearn.study.files import export_tables
 
         if not force and os.path.exists(path):
-            raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
+            raise InputError(f"{path} exists. Choose another name, or replace it with force (--force).")
         with self._latest():
             if Path(path).suffix.lower() == ".json":
                 write_archive(path, self._header(), Event, self._journal.entries)
@@ -643,8 +643,8 @@ class Study:
         return take(self._clerk()) if preview else self._write(take)
 
     def _mark(self, where: Mapping[str, Any], availability: Availability, note: str) -> None:
-        chosen = selection(where, self._candidates())
-        self._write(lambda clerk: clerk.events.append(Marked(chosen, availability, str(note))))
+        chosen = self._analysis.model.selections(selection(where, self._candidates()))
+        self._write(lambda clerk: clerk.events.extend(Marked(one, availability, str(note)) for one in chosen))
 
     def _header(self) -> Header:
         return Header(_KIND, codec.stored_definition(self._ledger.definition), self._token)

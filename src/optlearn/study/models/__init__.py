@@ -70,8 +70,8 @@ def model_for(stock: Stock, driven: Driven | None = None) -> Model:
         return PriorModel(stock, belief)
     if isinstance(belief, Recipe):
         return belief.model(stock)
-    if not isinstance(belief, str) or belief not in NAMED:
+    if not isinstance(belief, str) or belief.casefold() not in NAMED:
         raise InputError(
             f"belief must be a belief or a kind of result, not {belief!r}. {did_you_mean(belief, NAMED)}"
         )
-    return NAMED[belief].model(stock)
+    return NAMED[belief.casefold()].model(stock)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Set
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from optlearn.beliefs import Belief
 from optlearn.errors import InputError
@@ -60,6 +60,11 @@ class Model(ABC):
             )
         if result.stderr is not None:
             raise InputError("Only the default belief takes a stderr.")
+        if result.bound:
+            raise InputError(
+                f"Only the default belief takes a bound such as {result.bound}{result.value:g}. "
+                "Record your best guess as a number."
+            )
 
     def check_together(self, results: Sequence[Result], events: Sequence[Event]) -> None:
         """Refuse events that would take the results as a whole past a limit."""
@@ -69,13 +74,18 @@ class Model(ABC):
         """Sentences that the user should read beside any advice, such as that the model does not fit."""
         return []
 
+    def selections(self, where: dict[str, list[Any]]) -> list[dict[str, list[Any]]]:
+        """Every selection that pausing or retiring these levels stands for."""
+        return [where]
+
     def refuse(self, *arguments: str) -> None:
         """Refuse ranges, and any of these arguments of the study, which this model has no use for."""
         given = [name for name in arguments if getattr(self.stock.definition, name) is not None]
-        if given or self.stock.domain:
+        if given:
+            raise InputError(f"This belief takes no {' or '.join(given)}; leave that out.")
+        if self.stock.domain:
             raise InputError(
-                f"Only the default belief takes {' and '.join(given) or 'a Range without a coarse step'}; "
-                "leave that out when giving another."
+                "This belief needs a list of candidates. List each range's levels, or give it a coarse step."
             )
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ class Comparisons(Recipe):
         return ComparisonModel(stock, self.aim)
 
 
-def _items(stock: Stock) -> list[object]:
+def items_of(stock: Stock) -> list[object]:
     return list(dict.fromkeys(level for factor in stock.candidates.factors for level in factor.values))
 
 
@@ -85,7 +85,7 @@ class ComparisonAdvisor(Advisor):
         mean, sd = float(items.mean[top]), float(items.sd[top])
         duels = sum(count for x, count in self.measurements.items() if top in self.belief.pairs[x])
         return Best(
-            {"winner": _items(self.ledger.stock)[top]},
+            {"winner": items_of(self.ledger.stock)[top]},
             mean,
             sd,
             (mean - 1.645 * sd, mean + 1.645 * sd),
@@ -105,7 +105,7 @@ class ComparisonAdvisor(Advisor):
     def status(self, batch: Sequence[Run], rng: np.random.Generator) -> Status:
         order, names, truths = (
             self._ranking(),
-            _items(self.ledger.stock),
+            items_of(self.ledger.stock),
             possible_truths(self.belief.items, rng),
         )
         assert truths is not None
@@ -128,10 +128,11 @@ class ComparisonModel(Model):
     def __init__(self, stock: Stock, aim: Literal["winner", "ranking"]) -> None:
         super().__init__(stock)
         self.refuse("noise", "knowledge", "target", "minimize")
-        candidates, places = stock.candidates, {item: place for place, item in enumerate(_items(stock))}
+        candidates, places = stock.candidates, {item: place for place, item in enumerate(items_of(stock))}
         if len(candidates.factors) != 2 or len(candidates) > _MOST_PAIRS:
             raise InputError(
-                f"Comparisons need two factors, which name the items of at most {_MOST_PAIRS:,} pairs."
+                f"Comparisons need two factors, which name the items of at most {_MOST_PAIRS:,} pairs. "
+                f"Here {len(candidates):,} candidates have the factors {[f.name for f in candidates.factors]}."
             )
         columns = zip(candidates.factors, candidates.codes, strict=True)
         pairs = np.column_stack(
@@ -142,6 +143,19 @@ class ComparisonModel(Model):
     def check(self, result: Result) -> None:
         super().check(result)
         number("A comparison's result, 1 if the first item won and 0 if not,", result.number, 0, 1)
+        first, second = self._latest.pairs[result.candidate]
+        if first == second:
+            raise InputError(f"{items_of(self.stock)[first]!r} cannot be compared with itself.")
+
+    def selections(self, where: dict[str, list[Any]]) -> list[dict[str, list[Any]]]:
+        """An item that is named alone is meant on both sides of a pair."""
+        if len(where) != 1:
+            return [where]
+        (items,) = where.values()
+        sides = {
+            f.name: [item for item in items if item in list(f.values)] for f in self.stock.candidates.factors
+        }
+        return [{name: levels} for name, levels in sides.items() if levels]
 
     def belief(self, observed: Observed) -> Preferences:
         for result in observed.results[self._absorbed :]:

@@ -20,7 +20,10 @@ class PriorModel(Model):
                 f"{len(stock.candidates):,} distinct candidates."
             )
         if self.sign < 0 and not hasattr(prior, "__neg__"):
-            raise InputError(f"To minimise with {type(prior).__name__}, give it a __neg__ method.")
+            raise InputError(
+                f"{type(prior).__name__} cannot minimise, since it has no __neg__ method. "
+                "Record each result's negative, and maximise that."
+            )
         if type(prior) in (
             Linear,
             Logistic,

@@ -183,4 +183,10 @@ def _joined(title: str, across: "pd.Series[Any]", up: "pd.Series[Any]", places: 
         raise InputError(f"{title} needs at least two points; it has {len(xs)}.")
     for repeated in xs[1:][np.diff(xs) < 1e-100][:1]:
         raise InputError(f"{title} has two values at {across.name}={repeated:g}.")
+    low, high = places[0].min(), places[0].max()
+    if min(high, xs[-1]) - max(low, xs[0]) < (high - low) / 4:
+        raise InputError(
+            f"{title} runs from {across.name}={xs[0]:g} to {xs[-1]:g}, but the candidates from {low:g} to {high:g}. "
+            "Check its units, or add points."
+        )
     return np.asarray(PchipInterpolator(xs, ys)(np.clip(places, xs[0], xs[-1])), dtype=float)
