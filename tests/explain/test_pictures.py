@@ -156,6 +156,12 @@ def test_the_pareto_picture_marks_the_pareto_set():
     assert sorted(trace(explain.pareto(study), "Pareto").y) == pytest.approx(sorted(study.pareto().cost_mean))
 
 
+def test_comparisons_show_the_items_merits():
+    study = ol.Study({"first": [*"abc"], "second": [*"abc"]}, maximize="won", belief="ranking")
+    figure = explain.estimates(filled(study, lambda first, second: int(first > second), 2, 2, 2))
+    assert (figure.layout.yaxis.ticktext, figure.data[0].x[0]) == (("c", "b", "a"), study.best().mean)
+
+
 def test_traffic_shows_each_variants_rate_chance_and_share():
     test = ol.TrafficTest()
     test.record(EXAMPLES / "traffic_week1.csv")

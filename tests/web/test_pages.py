@@ -40,6 +40,9 @@ KINDS = {
         number,
     ),
     "contexts": (LEVELS, {"maximize": "y", "belief": ol.Contexts(["a"])}, number),
+    "drifting": (LEVELS, {"maximize": "y", "belief": "drifting"}, number),
+    "empirical": (LEVELS, {"maximize": "y", "belief": "empirical"}, number),
+    "pairs": ({"a": [1, 2, 3], "b": [0, 4]}, {"maximize": "y", "belief": "ranking"}, lambda a, b: int(a > b)),
     "simulated": (LEVELS, {"maximize": "y"}, number),
 }
 

@@ -73,7 +73,7 @@ def _objections(view: View, own: int, other: int, own_gain: float, gain: float) 
     said = ["Yours is paused, retired, infeasible or excluded, so it is not on offer."] * (
         not menu.runnable[other]
     )
-    if view.goal.numeric:
+    if view.goal.numeric and not view.pairwise:
         yours, this = (plus_minus(*advisor.estimate(x)) for x in (other, own))
         said.append(f"Yours is estimated at {yours}, and this run at {this}.")
     said.append(
@@ -103,8 +103,8 @@ def _objections(view: View, own: int, other: int, own_gain: float, gain: float) 
 def s_curve(study: Study, run: Which | None = None, most: int = 30) -> Figure:
     """What 0 to `most` results of one experiment are expected to gain. With much noise it starts flat."""
     with viewing(study) as view:
-        if not view.goal.numeric:
-            raise InputError("Results that are classes are valued one at a time, so they have no S-curve.")
+        if not view.goal.numeric or view.pairwise:
+            raise InputError("Classes and comparisons are valued one at a time, so they have no S-curve.")
         settings = settings_of(study, run)
         view = view.including([settings])
         short = view.rivals([x := view.locate(settings)])
@@ -171,9 +171,17 @@ def _draw(figure: Figure, seen: Outlook, column: int, styles: dict[str, Any]) ->
     turning = np.zeros(len(seen.best), dtype=bool)
     if seen.turn:
         turning = (seen.turn.low <= np.asarray(x)) & (np.asarray(x) <= seen.turn.high)
+    even = isinstance(x, list) or len(np.unique(np.diff(x))) < 2
     if seen.discrete:
         colours = np.where(turning, ORANGE, tinted(GREY, 0.5)).tolist()
-        figure.add_bar(x=x, y=seen.likelihood, marker_color=colours, **plain, **bottom)
+        figure.add_bar(
+            x=x,
+            y=seen.likelihood,
+            marker_color=colours,
+            width=None if even else np.ptp(x) / 80,
+            **plain,
+            **bottom,
+        )
     else:
         for part, colour in (np.ones_like(turning), tinted(GREY, 0.25)), (turning, tinted(ORANGE, 0.75)):
             area = {"mode": "none", "fill": "tozeroy", "fillcolor": colour}
@@ -184,8 +192,10 @@ def _draw(figure: Figure, seen: Outlook, column: int, styles: dict[str, Any]) ->
             )
     figure.update_xaxes(title=f"Its result ({shortened(seen.of_result, 30)})", **bottom)
     if isinstance(x, list):
-        figure.update_xaxes(type="category", col=column).update_yaxes(tickformat=".1%", **top)
-    elif seen.discrete and len(x) < 12:
+        figure.update_xaxes(type="category", col=column).update_yaxes(
+            tickformat=None if seen.options else ".1%", **top
+        )
+    elif seen.discrete and even and len(x) < 12:
         figure.update_xaxes(tickvals=x, col=column)
     figure.update_yaxes(
         showticklabels=seen.discrete and column == 1, showgrid=False, tickformat=".0%", **bottom

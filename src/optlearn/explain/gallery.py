@@ -11,6 +11,7 @@ from optlearn.explain.sampled import curves
 from optlearn.explain.standing import effects, estimates, pareto
 from optlearn.explain.surfaces import factor_map, phase_map
 from optlearn.explain.timeline import progress
+from optlearn.explain.view import compares_pairs
 from optlearn.plots import TOP_MARGIN, Figure
 from optlearn.study import Study
 from optlearn.study.models import Sketches
@@ -23,6 +24,8 @@ PICTURES: dict[str, Callable[..., Figure]] = {
 
 def suited_to(study: Study) -> list[str]:
     """The names of the pictures of the whole study, the most telling first. It fits nothing."""
+    if compares_pairs(study):
+        return ["estimates", "progress"]
     definition, varied = study.definition, [factor for factor in study.factors if len(factor.levels) > 1]
     goal, drawn = definition.goal, isinstance(definition.belief, Sampled | Sketches)
     along = (

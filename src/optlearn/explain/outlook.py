@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optlearn.beliefs import Sampled
+from optlearn.beliefs import Preferences, Sampled
 from optlearn.beliefs.maps import MapBelief
 from optlearn.beliefs.previews import Lines, Mixture, Outcomes
 from optlearn.beliefs.tradeoff import Tradeoff
@@ -45,6 +45,8 @@ def outlook(view: View, short: Shortlist, x: int, roles: Mapping[int, str]) -> O
     among.require(["preview"], "This picture")
     if isinstance(among, MapBelief):
         return _of_a_map(view, among, place)
+    if isinstance(among, Preferences):
+        return _of_a_pair(view, among, place)
     if isinstance(among, Tradeoff):
         return _of_a_tradeoff(view, short, among, place, roles)
     if isinstance(among, Sampled) and among.aim == "truth":
@@ -86,7 +88,7 @@ def _of_one_choice(view: View, short: Shortlist, place: int, roles: Mapping[int,
     return Outlook(
         sign * results + shift,
         likelihood,
-        isinstance(preview, Outcomes) and preview.discrete,
+        isinstance(preview, Outcomes) and _few(preview),
         list(zip(labels, shown(values.T), strict=False)),
         shown(values.max(axis=1)),
         view.goal.outcome,
@@ -107,12 +109,17 @@ def _after(preview: Lines | Outcomes | Mixture, choices: Ints) -> tuple[Floats, 
     first, last = np.searchsorted(preview.results, [preview.result_at(q) for q in (_TAIL, 1 - _TAIL)])
     kept = np.arange(len(preview.results))
     kept = kept if len(kept) < 4 else kept[first : last + 1 : max((last - first) // _POINTS, 1)]
-    widths = 1.0 if preview.discrete else np.maximum(np.gradient(preview.results)[kept], 1e-300)
+    widths = 1.0 if _few(preview) else np.maximum(np.gradient(preview.results)[kept], 1e-300)
     listed = list(range(preview.means.shape[1])) if preview.choices is None else preview.choices.tolist()
     # A choice that the preview leaves out cannot win, and is not drawn.
     means = np.column_stack([preview.means[kept], np.full(len(kept), -np.inf)])
     columns = [listed.index(one) if one in listed else -1 for one in choices.tolist()]
     return preview.results[kept], preview.probabilities[kept] / widths, means[:, columns]
+
+
+def _few(preview: Outcomes) -> bool:
+    """Whether its results are separate ones, and not nodes enough to trace a density."""
+    return preview.discrete or len(preview.results) < _POINTS
 
 
 def _weighed(preview: Mixture) -> tuple[Floats, Floats, Floats]:
@@ -134,6 +141,17 @@ def _of_the_curves(view: View, among: Sampled, place: int) -> Outlook:
     options = [(shortened(among.name(k).strip("'"), 30), chances[:, k]) for k in likeliest]
     titles = view.goal.outcome, "Chance of the curve"
     return Outlook(view.goal.sign * results, density, False, options, chances.max(axis=1), *titles)
+
+
+def _of_a_pair(view: View, among: Preferences, place: int) -> Outlook:
+    pair, chance = among.pairs[place].tolist(), float(among.win_chances[place])
+    merits = np.array([among.update(place, result).items.mean for result in (1, 0)])
+    names = {item: shortened(view.items[item], 30) for item in (int(among.ranking[0]), *pair)}
+    results = [f"{names[pair[0]]} wins", f"{names[pair[1]]} wins "]  # the space keeps two of one name apart
+    options = [(name, merits[:, item]) for item, name in names.items()]
+    return Outlook(
+        results, np.array([chance, 1 - chance]), True, options, merits.max(axis=1), view.goal.outcome, "Merit"
+    )
 
 
 def _of_a_map(view: View, among: MapBelief, place: int) -> Outlook:

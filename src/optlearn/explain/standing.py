@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from optlearn.beliefs import Preferences
 from optlearn.errors import InputError
-from optlearn.explain.labels import level_text, named_rows, ticks
-from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, result_dots, whiskers
-from optlearn.explain.view import View, leaders_by, points_of, thinned, viewing
+from optlearn.explain.labels import hover, level_text, named_rows, ticks
+from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, plus_minus, result_dots, whiskers
+from optlearn.explain.view import Z90, View, leaders_by, points_of, thinned, viewing
 from optlearn.numerics.arrays import Ints, whole
 from optlearn.plots import BLUE, GREEN, GREY, SKY, Figure, add_band, new_figure, shortened, tinted, titled
 from optlearn.spaces import Factor
@@ -20,6 +21,8 @@ _MOST_PANELS, _MOST_LEVELS, _MOST_POINTS, _MOST_ON_FRONT = 8, 12, 60, 200
 def estimates(study: Study, top: int = 12) -> Figure:
     """The `top` candidates' estimates and 90% intervals, with their results. With contexts, each one's best."""
     with viewing(study) as view:
+        if isinstance(belief := view.advisor.belief, Preferences):
+            return _merits(view, belief, whole("top", top, 1, 100))
         view.outcome(None)
         which, outcomes = _leaders(view, whole("top", top, 1, 100)), view.goal.outcomes
         figure, places = new_figure(1, len(outcomes), shared_yaxes=True), np.arange(len(which))
@@ -47,6 +50,25 @@ def estimates(study: Study, top: int = 12) -> Figure:
         caption = "The true value lies within its bar nine times in ten."
         caption += " Where bars overlap, the order may change." * (not view.arriving)
         return titled(figure, title, caption, 120 + 27 * len(which))
+
+
+def _merits(view: View, belief: Preferences, count: int) -> Figure:
+    order = belief.ranking[:count]
+    means, sds = belief.items.mean[order], belief.items.sd[order]
+    items, figure = [{"item": view.items[item]} for item in order.tolist()], new_figure()
+    texts = [
+        hover(item, f"Merit: {plus_minus(mean, sd)}")
+        for item, mean, sd in zip(items, means, sds, strict=True)
+    ]
+    figure.add_scatter(
+        x=means,
+        y=np.arange(len(order)),
+        error_x=whiskers(means, means - Z90 * sds, means + Z90 * sds),
+        **dots("Estimate and 90% interval", ESTIMATE, texts),
+    )
+    figure.update_xaxes(title="Merit").update_yaxes(**named_rows(items))
+    caption = "The higher an item's merit is above another's, the more often it wins."
+    return titled(figure, "The leading items", caption, 120 + 27 * len(order))
 
 
 def _leaders(view: View, count: int) -> Ints:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from optlearn.errors import InputError
 from optlearn.explain.marks import plus_minus
+from optlearn.explain.view import compares_pairs
 from optlearn.study import Status, Study
 from optlearn.study.reasons import briefly, percent, rounder
 
@@ -38,7 +39,8 @@ class Summary:
         elif best:
             mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
             interval = f"90% interval {low} to {high}" * math.isfinite(best.sd)
-            estimates = [Fact(f"Estimated {study.definition.goal.outcome}", mean, interval)]
+            measure = "merit" if compares_pairs(study) else study.definition.goal.outcome
+            estimates = [Fact(f"Estimated {measure}", mean, interval)]
         return cls(status, estimates, [f"Run {runs[one.index]}: {one.message}" for one in study.outliers()])
 
     @property

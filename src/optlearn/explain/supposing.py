@@ -7,8 +7,9 @@ import numpy as np
 
 from optlearn.explain.labels import named_rows
 from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, whiskers
+from optlearn.explain.standing import estimates
 from optlearn.explain.surfaces import phase_map
-from optlearn.explain.view import checked, viewing
+from optlearn.explain.view import checked, compares_pairs, viewing
 from optlearn.plots import GREY, Figure, new_figure, shortened, titled
 from optlearn.study import Run, Status, Study
 from optlearn.study.clerk import Which
@@ -57,6 +58,8 @@ def moves(study: Study, supposed: Supposition) -> Figure:
     title = "With that result"
     if not study.definition.goal.numeric:
         return titled(phase_map(supposed.study), title, supposed.sentence(), 500)
+    if compares_pairs(study):
+        return titled(estimates(supposed.study), title, supposed.sentence(), 400)
     states = [study, supposed.study] if study.informed else [supposed.study]
     settings = []
     for state in reversed(states):

@@ -33,7 +33,7 @@ def progress(study: Study) -> Figure:
             counts.append(count)
             if isinstance(belief := then.advisor.belief, MapBelief):
                 losses.append(1 - belief.accuracy)
-            elif then.arriving:
+            elif then.arriving or then.pairwise:
                 losses.append(
                     then.advisor.status([], generator_for(then.analysis.ledger)).expected_loss or 0.0
                 )
@@ -47,11 +47,11 @@ def progress(study: Study) -> Figure:
                 texts.append(
                     hover(then.candidates.settings(leader[0]), f"After {count:,} results: {estimate}")
                 )
-        rows = 1 + view.goal.numeric
+        rows = 2 if view.goal.numeric and not view.pairwise else 1
         figure = new_figure(
             rows, 1, shared_xaxes=True, vertical_spacing=0.06, row_heights=[0.62, 0.38][:rows]
         )
-        if view.goal.numeric:
+        if rows == 2:
             own = thinned(np.arange(len(view.results)))
             figure.add_scatter(x=own + 1, y=view.readings(view.goal.outcome)[own], **result_dots(view, own))
             figure.update_yaxes(title=shortened(view.goal.outcome, 30), row=1)
@@ -65,7 +65,9 @@ def progress(study: Study) -> Figure:
         texts = [f"After {count:,} results: {loss:.2g}" for count, loss in zip(counts, losses, strict=True)]
         trace = dots(name, {"color": VERMILION, "symbol": "square"}, texts) | joined
         figure.add_scatter(x=counts, y=losses, **trace, row=rows, col=1)
-        figure.update_yaxes(title=name, rangemode="tozero", row=rows).update_xaxes(title="Results", row=rows)
+        figure.update_yaxes(title=name, rangemode="tozero", row=rows).update_xaxes(
+            title="Results", dtick=1 if counts[-1] < 12 else None, row=rows
+        )
         caption = (
             "The expected loss is how far the choice falls short of the true best, as judged at the time. "
             "It can rise when a result shows that there is more to find."

@@ -20,6 +20,7 @@ from optlearn.study.advice import Advisor, Shortlist
 from optlearn.study.analysis import Analysis
 from optlearn.study.goal import Goal
 from optlearn.study.models import Contexts
+from optlearn.study.models.comparisons import ComparisonModel, items_of
 from optlearn.study.records import Result
 
 Z90 = NormalDist().inv_cdf(0.95)
@@ -43,6 +44,15 @@ class View:
     @property
     def ranged(self) -> bool:
         return self.analysis.ledger.stock.domain is not None
+
+    @property
+    def pairwise(self) -> bool:
+        return isinstance(self.analysis.model, ComparisonModel)
+
+    @property
+    def items(self) -> list[object]:
+        """What a study that compares pairs compares, in its belief's order."""
+        return items_of(self.analysis.ledger.stock)
 
     @functools.cached_property
     def results(self) -> list[Result]:
@@ -69,6 +79,10 @@ class View:
     def outcome(self, name: str | None) -> str:
         if not self.goal.numeric:
             raise InputError("This picture is for results that are numbers. Classes have a phase map.")
+        if self.pairwise:
+            raise InputError(
+                "This picture is for settings. A study that compares pairs has its items' estimates."
+            )
         if name is not None and name not in self.goal.outcomes:
             raise InputError(f"{name!r} is not an outcome. {did_you_mean(name, self.goal.outcomes)}")
         return name or self.goal.outcome
@@ -140,6 +154,11 @@ def viewing(study: Study) -> Iterator[View]:
         if (advisor := analysis.advisor()).blank:
             raise InputError("There is nothing to picture yet: record a result first.")
         yield View(analysis, advisor)
+
+
+def compares_pairs(study: Study) -> bool:
+    with study.analysed() as analysis:
+        return isinstance(analysis.model, ComparisonModel)
 
 
 def checked(study: Study) -> Study:

@@ -68,7 +68,8 @@ class NewStudy(Body):
     """Curves that might be the truth, each with a name, [x, y] points and perhaps a probability."""
     tell_apart: bool = False
     """Seek the true sketch, not the best setting."""
-    belief: Literal["binary", "count", "duration", "linear", "logistic", "hierarchical"] | None = None
+    belief: str | None = Field(None, pattern=r"^\w+$")
+    """A belief's name, such as binary, count, linear or ranking."""
     context: Texts | None = None
     """Factors that arrive, and are not chosen."""
     constraint: Texts | None = None

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse
 from optlearn.beliefs import Belief
 from optlearn.explain.gallery import suited_to
 from optlearn.explain.summary import usual_batch
+from optlearn.explain.view import compares_pairs
 from optlearn.study import Study
 from optlearn.study.models import Sketches
 from optlearn.web.answers import described, page_of, run_in
@@ -22,7 +23,12 @@ _ROWS = 50
 
 
 def _page(template: str, name: str, study: Study, **context: Any) -> HTMLResponse:
-    return render(template, study=described(name, study), numeric=study.definition.goal.numeric, **context)
+    return render(
+        template,
+        study=described(name, study),
+        numeric=study.definition.goal.numeric and not compares_pairs(study),
+        **context,
+    )
 
 
 @router.get("")
