@@ -1,5 +1,9 @@
 """The command line. Commands import what is heavy when they run, so that `--help` is quick."""
 
+import atexit
+import gc
+import sys
+
 import typer
 
 from optlearn.cli import campaign, changing, telling
@@ -56,4 +60,8 @@ app.add_typer(traffic, name="traffic")
 
 def main() -> None:
     """The `optlearn` program."""
+    # Hunting for cycles among the libraries' objects, as they load and again at exit, takes two fifths of a command.
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] not in (["serve"], ["run"], ["backtest"]):  # these live long enough to leave garbage
+        gc.set_threshold(200_000)
     app()
