@@ -5,7 +5,7 @@ import runpy
 import sys
 from pathlib import Path
 
-times, names = int(sys.argv[1]) if sys.argv[1:] else 20, sys.argv[2:]
+times, names = int(sys.argv[1]) if sys.argv[1:] else 5, sys.argv[2:]
 for script in sorted((Path(__file__).parent.parent / "examples" / "bandits").glob("*.py")):
     if script.stem in names or not names:
         regrets = runpy.run_path(str(script))["regrets"]
