@@ -169,3 +169,18 @@ def test_a_misleading_proxy_does_not_keep_the_real_measurement_waiting():
     study, counts = with_fidelities(lambda x: np.sin(9 * x + 2), 4, 80)
     assert study.best().settings["x"] == pytest.approx(0.3, abs=0.051)
     assert 4 * counts["full"] >= 0.25 * 80
+
+
+def test_even_the_main_effects_of_a_proxy_may_prove_unrelated():
+    levels = {"a": [f"a{i}" for i in range(16)], "b": list("ab"), "assay": ["quick", "full"]}
+
+    def estimate(full):
+        study = ol.Study(levels, maximize="y", fidelity=("assay", "full"), cost=1)
+        study.record({"a": "a15", "b": "a", "assay": "quick"}, 3)
+        for i, b in np.ndindex(15, 2):
+            for assay, value in ("quick", np.sin(i)), ("full", full(i)):
+                study.record({"a": f"a{i}", "b": "ab"[b], "assay": assay}, value)
+        return study.predict().query("a == 'a15' and assay == 'full'")["mean"].mean()
+
+    assert estimate(np.sin) == pytest.approx(3, abs=0.5)
+    assert abs(estimate(np.cos)) < 1.5

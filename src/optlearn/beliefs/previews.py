@@ -47,10 +47,6 @@ class Lines:
         """The result that this share of results falls below."""
         return self.result_mean + self.result_sd * NormalDist().inv_cdf(quantile)
 
-    def means_at(self, quantile: float) -> Floats:
-        """The means after that result."""
-        return self.intercepts + self.slopes * NormalDist().inv_cdf(quantile)
-
     def verdicts(self) -> list[Verdict]:
         """The best choice after each possible result, from low results to high."""
         lines, crossings = upper_envelope(self.intercepts, self.slopes)

@@ -40,7 +40,7 @@ class GaussianProcess(NormalMarginals, Belief):
     `candidates` is a DataFrame of factors, or a dict of their levels; equal rows are one alternative.
     `noise` is the standard deviation of a result, if it is known. With `sign` -1 the belief is about minus
     the outcome: `knowledge` is then negated here, and results by the caller. With `uneven`, it also learns how the
-    noise depends on the settings.
+    noise depends on the settings. `fidelity` is a factor and its level that counts.
     """
 
     gaussian = True
@@ -53,9 +53,10 @@ class GaussianProcess(NormalMarginals, Belief):
         knowledge: Knowledge | None = None,
         sign: float = 1.0,
         uneven: bool = False,
+        fidelity: tuple[str, Any] | None = None,
     ) -> None:
         candidates = candidates if isinstance(candidates, Candidates) else Candidates(candidates)
-        self.inputs = Inputs(candidates, knowledge or Knowledge(), sign)
+        self.inputs = Inputs(candidates, knowledge or Knowledge(), sign, fidelity)
         self.readings: tuple[Reading, ...] = ()
         self._known_noise = None if noise is None else number("noise", noise, 0)
         self._seed = whole("seed", seed, 0)

@@ -66,7 +66,7 @@ def points_of(readings: Sequence[Reading], candidates: Points) -> Points:
     points = candidates.take(np.array([reading.candidate for reading in readings], dtype=np.int64))
     for column, reading in enumerate(readings):
         if reading.coordinates is not None:
-            points.coordinates[:, column] = reading.coordinates
+            points.coordinates[:, column], points.campaigns[column] = reading.coordinates, 0.0
     points.blocks[:] = [reading.block for reading in readings]
     return points._replace(labels=Points.at(points.coordinates).labels)
 

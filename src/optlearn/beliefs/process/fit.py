@@ -57,7 +57,7 @@ class Fit(NamedTuple):
         if inputs.spread and len(own) > 1:
             trends = np.round(_GUESS_DOUBT * (inputs.guess - inputs.guess.mean()) / units.scale, 7)
             candidates = candidates._replace(trends=trends)
-        points = points_of([*readings, *inputs.related], candidates)
+        points = inputs.with_proxies(points_of([*readings, *inputs.related], candidates))
         points.campaigns[len(own) :] = 1.0
         stated = np.full(len(points.labels), np.nan)
         stated[: len(own)] = [
@@ -71,7 +71,8 @@ class Fit(NamedTuple):
         prior = hyperprior(
             inputs.numeric,
             None if noise is None else units.standard_variance(noise),
-            related=len(related) > 0 and len(own) > 2,
+            related=bool(points.campaigns.any()) and len(own) > 2,
+            paired=inputs.paired,
             ranges=any(factor.span for factor in inputs.factors),
             blocks=bool(np.ptp(points.blocks) if len(own) else False),
         )

@@ -5,6 +5,7 @@ is the form that elliptical slice sampling needs (Murray, Adams and MacKay 2010)
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,10 +50,12 @@ def hyperprior(
     related: bool = False,
     blocks: bool = False,
     ranges: bool = False,
+    paired: Sequence[int] = (),
 ) -> Prior:
     """Weak beliefs about standardised outcomes, given which factors are numeric.
 
     The medians and spreads were chosen by replaying published and simulated tables; loss is flat around them.
+    The `paired` factors only tell a proxy from the real thing, whose correlation is `RELATED`.
     """
     d = len(numeric)
     main, share, rate = np.arange(SCALARS, SCALARS + 3 * d).reshape(3, d)
@@ -66,6 +69,7 @@ def hyperprior(
         (RELATED, 6.0, 2.0 * related),
         (main, 0.55 / max(d, 1), 0.8),
         (share, np.where(numeric, 7.4, 0.75) * 5 / max(d, 5), 0.8),
+        (share[list(paired)], 0.02, 0.8),
         (rate, math.sqrt(5) / 0.5, 0.6 * numeric),  # a length scale of half the range
     ]
     for where, median, sd in separate:

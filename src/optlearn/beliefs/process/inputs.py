@@ -21,7 +21,13 @@ class Inputs:
     `sign` is -1 where the outcome is minimised: guesses and related results are negated like the results.
     """
 
-    def __init__(self, candidates: Candidates, knowledge: Knowledge, sign: float) -> None:
+    def __init__(
+        self,
+        candidates: Candidates,
+        knowledge: Knowledge,
+        sign: float,
+        fidelity: tuple[str, Any] | None = None,
+    ) -> None:
         knowledge.check_names(candidates)
         self.candidates = candidates
         self.factors: list[Factor] = []  # the one behind each row
@@ -37,12 +43,24 @@ class Inputs:
                     numeric.append(factor.kind == "numeric" or extra > 0)
                     rows.append(by_level[codes])
         self.numeric = np.array(numeric, dtype=bool)
-        self.points = Points.at(np.reshape(rows, (len(rows), len(candidates))))
+        self._real = [
+            (row, self._by_level[row][factor.code(fidelity[1])])
+            for row, factor in enumerate(self.factors)
+            if fidelity and factor.name == fidelity[0]
+        ]
+        self.paired = [row for row, _ in self._real if len(self._by_level[row]) == 2]
+        self.points = self.with_proxies(Points.at(np.reshape(rows, (len(rows), len(candidates)))))
         self.guess, self.spread = np.zeros(len(candidates)), 0.0
         if guesses := knowledge.guesses(candidates):
             self.guess, self.spread = sign * guesses[0], float(np.sqrt(np.mean(guesses[1] ** 2)))
             self.points = self.points._replace(amplitudes=np.round(guesses[1] / self.spread, 9))
         self.related = [] if knowledge.related is None else self._related(knowledge.related, sign)
+
+    def with_proxies(self, points: Points) -> Points:
+        """Cheaper fidelities as a campaign of their own, so that even their main effects may prove unrelated."""
+        for row, real in self._real:
+            points.campaigns[~np.isclose(points.coordinates[row], real)] = 2.0
+        return points
 
     def reading(self, settings: Mapping[str, Any], value: float, stderr: float | None = None) -> Reading:
         """A result at any settings. Off the list, it borrows the guess of the nearest candidate."""
@@ -61,7 +79,9 @@ class Inputs:
         )
         other, nearest = copy.copy(self), self._nearest(coordinates)
         other.candidates, other.guess = candidates, self.guess[nearest]
-        other.points = Points.at(coordinates)._replace(amplitudes=self.points.amplitudes[nearest])
+        other.points = self.with_proxies(Points.at(coordinates))._replace(
+            amplitudes=self.points.amplitudes[nearest]
+        )
         return other, nearest
 
     def _coordinates(self, columns: Mapping[str, Any]) -> Floats:

@@ -33,7 +33,13 @@ class TableModel(Model):
         noise: Any = definition.noise
         noise = noise if outcome is None else (noise or {}).get(outcome)
         self._prior = self._latest = GaussianProcess(
-            stock.candidates, noise, definition.seed, stock.knowledge, self.sign, self.uneven
+            stock.candidates,
+            noise,
+            definition.seed,
+            stock.knowledge,
+            self.sign,
+            self.uneven,
+            definition.fidelity,
         )
         self._readings: list[Reading] = []
         self._blocks: dict[str | None, int] = {None: 0}
