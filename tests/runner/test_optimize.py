@@ -73,6 +73,12 @@ def test_confirmation_fills_the_budget_exactly_and_is_not_repeated():
     first, again = (ol.optimize(bowl, study, budget=20, confirm=4) for _ in range(2))
     assert (first.results, [one.runs for one in first.confirmed]) == (20, [6, 6])
     assert (again.made, again.confirmed) == (0, first.confirmed)
+    assert str(first.confirmed[0]) in study.status().notes
+
+
+def test_a_budget_too_small_to_confirm_says_so():
+    done = ol.optimize(bowl, LEVELS, minimize="y", budget=20)
+    assert "raise the budget to 32" in ol.optimize(bowl, done.study, budget=24, confirm=4).reason
 
 
 def test_lost_runs_are_retried_on_fresh_seeds():

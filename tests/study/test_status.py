@@ -92,3 +92,12 @@ def test_other_beliefs_and_goals_have_a_status(options):
     assert now.best.settings["x"] == (1 if "target" in options else 2)
     assert now.chance_best > 0.8
     assert 0 <= now.expected_loss < 0.05
+
+
+def test_a_best_that_looks_like_a_slip_is_doubted():
+    study = ol.Study({"x": range(20)}, maximize="y")
+    for x in range(20):
+        study.record({"x": x}, 131 if x == 7 else 70 + np.sin(x))
+    assert any("Run 8 is surprising: 131" in note for note in study.status().notes)
+    study.correct(8, 70.7)
+    assert not study.status().notes

@@ -49,6 +49,8 @@ def test_recording_is_idempotent_by_run_or_key(client, screen):
         assert ok(client.post(f"{screen}/results", json=own, headers={"Idempotency-Key": "b"}))["run"] == 24
     assert "already has the result 80" in client.post(f"{screen}/results", json={"run": 21, "value": 81}).text
     assert "another result" in client.post(f"{screen}/results", json=own | {"key": "a", "value": 6}).text
+    assert "recorded before" in client.post(f"{screen}/results", json={"run": 21, "value": 80}).text
+    assert "not true or false" in client.post(f"{screen}/results", json={"run": 22, "value": True}).text
     assert ok(client.get(screen))["results"] == 23
 
 

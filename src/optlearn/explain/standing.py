@@ -110,7 +110,7 @@ def effects(study: Study, outcome: str | None = None) -> Figure:
         caption = (
             "Each factor is moved alone, with the others held at the best settings. Results are from any settings."
             if view.ranged
-            else "At each level: the best candidate that has it, and the average estimate of all that have it."
+            else "At each level: the best candidate that has it and may be chosen, and the average estimate of all."
         )
         if len(view.varied) > len(factors):
             caption += f" These are the {len(factors)} factors that matter most."
@@ -138,7 +138,9 @@ def _draw_effect(
     first: bool,
 ) -> None:
     codes, means, title = view.codes(factor), view.means(outcome), shortened(factor.name, 36)
-    which = leaders_by(codes, view.worth) if path is None else path[path >= 0]
+    valued = view.advisor.valued.mean
+    ranks = np.maximum(view.worth, valued - 2 * np.ptp(valued))  # a level may have nothing that can be chosen
+    which = leaders_by(codes, ranks) if path is None else path[path >= 0]
     levels = [result.settings[factor.name] for result in view.results]
     if numeric := factor.kind == "numeric":
         which = thinned(which, _MOST_POINTS)

@@ -23,7 +23,7 @@ from optlearn.runner.processes import Rules
 from optlearn.spaces.domain import Levels
 from optlearn.storage.journal import Location
 from optlearn.study import Best, Study
-from optlearn.study.job import Confirmation
+from optlearn.study.confirmation import Confirmation
 from optlearn.study.reasons import rounder, written_settings
 from optlearn.study.resuming import resumed
 
@@ -57,10 +57,7 @@ class Optimized:
             lines.append(
                 f"Best: {written_settings(best.settings)}, estimated at {write(best.mean)} ± {write(best.sd)}."
             )
-        for settings, mean, stderr, runs in self.confirmed:
-            write = rounder(stderr)
-            estimate = write(mean) + f" ± {write(stderr)}" * (runs > 1)
-            lines.append(f"On {runs:,} fresh seed(s): {estimate} at {written_settings(settings)}.")
+        lines += map(str, self.confirmed)
         return "\n".join(lines + [f"The runs' output is in {self.output}."] * bool(self.output))
 
 
@@ -125,10 +122,14 @@ def optimize(
             display.tell("The scheduler has no workers yet. Waiting for them.")
         coordinator = Coordinator(study, job, crew, limits, display, folder)
         reason, elapsed = coordinator.run(), time.monotonic() - start
+    confirmed = job.confirmations()
+    lacking = limits.reserved - sum(one.runs for one in confirmed)
+    if lacking > 0 and limits.budget and study.result_count >= limits.budget:
+        reason += f" To finish confirming, raise the budget to {study.result_count + lacking:,}."
     return Optimized(
         reason,
         best_of(study),
-        job.confirmations(),
+        confirmed,
         study.result_count,
         coordinator.made,
         coordinator.lost,

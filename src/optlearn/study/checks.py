@@ -24,6 +24,13 @@ class Suspect:
     expected: float
     sd: float
 
+    def sentence(self, name: str) -> str:
+        write = rounder(self.sd)
+        return (
+            f"{name} is surprising: {self.value:g}, where the others suggest "
+            f"{write(self.expected)} ± {write(self.sd)}. Check it or repeat it."
+        )
+
 
 @dataclass(frozen=True)
 class Checks:
@@ -69,9 +76,7 @@ class Checks:
             else "No factor has shown an effect yet.",
         ]
         suspects = [
-            f"{names[one.index] if names else f'Result {one.index}'} is surprising: {one.value:g}, where the others "
-            f"suggest {write(one.expected)} ± {write(one.sd)}. Check it or repeat it."
-            for one in self.suspects
+            one.sentence(names[one.index] if names else f"Result {one.index}") for one in self.suspects
         ]
         return lines + (suspects or ["No result looks suspicious."])
 

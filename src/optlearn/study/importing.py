@@ -157,5 +157,5 @@ def _take_numbered(clerk: Clerk, row: Row, correct: bool, report: ImportReport) 
     else:
         raise InputError(
             f"it differs from the recorded result of run {run}, {written(present)} at "
-            f"{written_settings(present.settings)}. If the sheet is right, import it as a correction (--correct)."
+            f"{written_settings(present.settings)}. If this one is right, import it as a correction (--correct)."
         )

@@ -20,6 +20,7 @@ from optlearn.storage.presence import Presence
 from optlearn.study import planning
 from optlearn.study.analysis import Analysis
 from optlearn.study.clerk import Clerk
+from optlearn.study.confirmation import Confirmation, confirmations, confirming_claims
 from optlearn.study.events import Asked, Claimed, Driven, Event
 from optlearn.study.ledger import Ledger, condition_of
 from optlearn.study.models.simulator import MOST_TOGETHER, SimulatorAdvisor
@@ -46,15 +47,6 @@ class Report(NamedTuple):
     value: Any
     problem: str
     seconds: float
-
-
-class Confirmation(NamedTuple):
-    """A finalist's average over `runs` on fresh seeds, which played no part in choosing it."""
-
-    settings: Settings
-    mean: float
-    stderr: float
-    runs: int
 
 
 class Job:
@@ -224,7 +216,7 @@ class Job:
         """Claim what the best estimates lack of `total` results on fresh seeds, once no other run is under way."""
         with self._journal.lock:
             self._journal.catch_up()
-            ledger, begun = self._ledger, [claim.run for claim in self._confirming()]
+            ledger, begun = self._ledger, [claim.run for claim in confirming_claims(self._ledger)]
             count = min(total - sum(ledger.result_of(run) is not None for run in begun), self.room())
             if count <= 0 or self._claims() or not ledger.results:
                 return
@@ -250,17 +242,8 @@ class Job:
             self._write(take)
 
     def confirmations(self) -> list[Confirmation]:
-        """Of the finalists of the latest search, in their order before these runs."""
         with self._journal.lock:
-            ledger, values = self._ledger, dict[Any, list[float]]()
-            for claim in self._confirming():
-                found = values.setdefault(condition_of(ledger.settings[claim.run - 1]), [])
-                found += [result.number] if (result := ledger.result_of(claim.run)) else []
-            return [
-                Confirmation(ledger.stock.named(condition), float(np.mean(found)), _stderr(found), len(found))
-                for condition, found in values.items()
-                if found
-            ]
+            return confirmations(self._ledger)
 
     def outlook(self, tolerance: float) -> tuple[float, float]:
         """The expected loss of stopping now, and the chance that the best estimate is within `tolerance`."""
@@ -274,7 +257,7 @@ class Job:
     def confirming(self) -> bool:
         """Whether the latest runs are of finalists."""
         with self._journal.lock:
-            return bool(self._confirming())
+            return bool(confirming_claims(self._ledger))
 
     @property
     def remote(self) -> bool:
@@ -303,14 +286,6 @@ class Job:
     def _claims(self) -> list[Claimed]:
         return [claim for run in self._ledger.pending if (claim := self._ledger.claims.get(run))]
 
-    def _confirming(self) -> list[Claimed]:
-        latest = []
-        for claim in reversed(self._ledger.claims.values()):
-            if not claim.confirming:
-                break
-            latest.append(claim)
-        return latest[::-1]
-
     def _start(
         self,
         clerk: Clerk,
@@ -327,7 +302,3 @@ class Job:
             before = retried[index] if retried else Claimed(0, "", 0, 0, confirming)
             seed = seeds.shared(run) if shared else seeds.fresh(run)
             clerk.events.append(Claimed(run.id, self.name, seed, before.attempt + 1, before.confirming))
-
-
-def _stderr(values: Sequence[float]) -> float:
-    return float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else math.nan

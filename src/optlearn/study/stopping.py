@@ -269,4 +269,4 @@ def _advice(advisor: "Advisor", batch: Sequence[Run], break_even: float | None) 
             "continue",
             f"Continue: it would pay even if runs cost {ratio:,.{2 if ratio < 1.1 else 1}f} times as much.",
         )
-    return ending[0], f"{ending[1]}: going on would pay only at {percent(ratio)} of the cost."
+    return ending[0], f"{ending[1]}: more runs would pay only if they cost {percent(ratio)} of what they do."

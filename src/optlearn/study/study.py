@@ -28,6 +28,7 @@ from optlearn.study import codec, frames, planning
 from optlearn.study.analysis import Analysis
 from optlearn.study.checks import Checks, check
 from optlearn.study.clerk import Clerk, Which
+from optlearn.study.confirmation import confirmations
 from optlearn.study.definition import Definition, Terms
 from optlearn.study.events import Availability, Driven, Event, Imported, Marked, Revised
 from optlearn.study.ledger import Ledger
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Runs = Run | int | Sequence[Run | int]
+_MOST_CHECKED_UNASKED = 500
 _KIND = "study"
 _SMALL = 2000  # measured conditions, below which threads cost more than they gain
 _TRIES = 8  # at a suggestion that no other process has just made
@@ -465,7 +467,24 @@ class Study:
             advisor, runs = self._analysis.advisor(count=1), planning.likely_next(self._analysis, batch)
             notes = self._analysis.model.notes(self._analysis.observed())
             status = advisor.status(runs, planning.generator_for(ledger))
-            return dataclasses.replace(status, notes=(*status.notes, *notes, *frames.availability(ledger)))
+            notes += [
+                *self._doubts(status.best),
+                *map(str, confirmations(ledger)),
+                *frames.availability(ledger),
+            ]
+            return dataclasses.replace(status, notes=(*status.notes, *notes))
+
+    def _doubts(self, best: Best | None) -> list[str]:
+        """A slip of the keyboard easily makes a best. In a large study it is not worth a refit to look."""
+        results = self._ledger.results
+        if best and 0 < best.measurements < 3 and len(results) <= _MOST_CHECKED_UNASKED:
+            with contextlib.suppress(InputError):  # there are no checks for this belief, or too few results
+                return [
+                    one.sentence(f"Run {results[one.index].run}")
+                    for one in self.check().suspects
+                    if results[one.index].settings == best.settings
+                ]
+        return []
 
     def predict(self, at: pd.DataFrame | None = None) -> pd.DataFrame:
         """The candidates as given, or the settings `at`, with the `mean` and `sd` of each one's true value."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from optlearn.errors import MAX_BATCH, MAX_FACTORS
+from optlearn.errors import MAX_BATCH, MAX_FACTORS, InputError
 from optlearn.intake.levels import factor_named
 from optlearn.spaces import Settings
 from optlearn.study import Study
@@ -164,4 +164,6 @@ def fate_of(value: Any) -> Fate | None:
 def value_in(goal: Goal, value: Any) -> Any:
     if isinstance(value, dict):
         return {name: value_in(Goal(name), one) for name, one in value.items() if fate_in(one) != "lost"}
+    if isinstance(value, bool) and goal.numeric:
+        raise InputError(f"{goal.outcome} takes a number, not true or false. For a failed run, send 'lost'.")
     return result_in(goal, value) if isinstance(value, str) else value

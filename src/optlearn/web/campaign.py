@@ -42,7 +42,7 @@ def record(
     if body.run is None and not body.settings:
         raise InputError("Say which experiment: its run, or the settings of every factor.")
     settings, key = settings_in(study, body.settings), body.key or idempotency_key
-    which = settings if body.run is None else body.run
+    which, before = settings if body.run is None else body.run, study.event_count
     if not (fate := fate_of(body.value)):
         value, details = (
             value_in(study.definition.goal, body.value),
@@ -55,6 +55,10 @@ def record(
         raise InputError(f"A key goes with a result. To report safely that a run was {fate}, give the run.")
     else:
         run = (study.mark_lost if fate == "lost" else study.mark_infeasible)(which, body.note)
+    if study.event_count == before:
+        return Json(
+            {"run": run, "message": f"Run {run} was recorded before. Any later correction of it stands."}
+        )
     return Json({"run": run, "message": f"Recorded run {run}."})
 
 
