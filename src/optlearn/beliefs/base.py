@@ -83,6 +83,10 @@ class Belief(ABC):
         self.require(["preview"], "The knowledge gradient")
         return np.array([self.preview(x, repeats).log_gain() for x in range(len(self))])
 
+    def sample_many(self, rng: np.random.Generator, count: int) -> Floats:
+        """Many draws of `sample`, one a row. Override it where they are quicker together."""
+        return np.array([self.sample(rng) for _ in range(count)])
+
     def shortlist(self, keep: Sequence[int] = (), room: int = 0) -> tuple[Ints, "Belief"]:
         """The alternatives worth valuing, in rising order, and the belief about those alone.
 

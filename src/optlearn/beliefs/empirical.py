@@ -77,6 +77,10 @@ class _Arm:
         draws = self.draw(np.random.default_rng(len(self.atoms)), _DRAWS)
         return np.asarray(draws + self.mean - draws.mean())
 
+    @functools.cached_property
+    def sd(self) -> float:
+        return float(self.draws.std())
+
 
 class Empirical(Belief):
     """`results` holds those of each alternative so far. `prior` lists results that could come, worth `strength` in all.
@@ -111,7 +115,7 @@ class Empirical(Belief):
 
     @functools.cached_property
     def sd(self) -> Floats:
-        return read_only(np.array([arm.draws.std() for arm in self._arms]))
+        return read_only(np.array([arm.sd for arm in self._arms]))
 
     def value_of(self, results: Floats) -> float:
         """The true value of an alternative whose results are these, all equally likely."""
@@ -134,6 +138,18 @@ class Empirical(Belief):
 
     def sample(self, rng: np.random.Generator) -> Floats:
         return np.array([arm.draw(rng, 1)[0] for arm in self._arms])
+
+    def sample_many(self, rng: np.random.Generator, count: int) -> Floats:
+        return np.array([arm.draws[rng.integers(_DRAWS, size=count)] for arm in self._arms]).T
+
+    def log_knowledge_gradient(self, repeats: float = 1) -> Floats:
+        """Untried alternatives share one arm, so all of them but a leader have one gradient."""
+        leader, known = int(self.mean.argmax()), dict[tuple[int, bool], float]()
+        keys = [(id(arm), x == leader) for x, arm in enumerate(self._arms)]
+        for x, key in enumerate(keys):
+            if key not in known:
+                known[key] = self.preview(x, repeats).log_gain()
+        return np.array([known[key] for key in keys])
 
     def noise_sd(self, x: int) -> float:
         """The noise with which as many normal results would leave the same uncertainty."""

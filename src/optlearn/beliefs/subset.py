@@ -52,6 +52,9 @@ class Subset(Belief):
     def sample(self, rng: np.random.Generator) -> Floats:
         return np.asarray(self.whole.sample(rng))[self.which]
 
+    def sample_many(self, rng: np.random.Generator, count: int) -> Floats:
+        return self.whole.sample_many(rng, count)[:, self.which]
+
     def update(self, x: int, observation: float) -> Self:
         return type(self)(self.whole.update(int(self.which[x]), observation), self.which)
 

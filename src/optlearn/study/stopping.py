@@ -190,7 +190,7 @@ def possible_truths(belief: Belief, rng: np.random.Generator) -> Floats | None:
     if not belief.can("sample"):
         return None
     if not belief.can("gaussian") or not (isinstance(belief, CorrelatedNormal) or belief.can("independent")):
-        return np.array([belief.sample(rng) for _ in range(draws)])
+        return belief.sample_many(rng, draws)
     errors: Any = rng.standard_normal((draws // 2, len(belief)), dtype=np.float32)
     if isinstance(belief, CorrelatedNormal):
         units = np.maximum(belief.sd, 1e-4 * belief.sd.max() + 1e-300)
