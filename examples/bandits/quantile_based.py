@@ -6,7 +6,7 @@ import optlearn as ol
 from optlearn import beliefs, policies
 
 
-def regrets(replications=6):
+def regrets(replications=20):
     rng = np.random.default_rng(0)
     hours = [
         rng.lognormal(np.log(median), spread, 1000)

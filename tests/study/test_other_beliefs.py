@@ -79,7 +79,7 @@ def test_costs_steer_the_default_belief_too():
     [
         ({"belief": "counts"}, "Did you mean 'count'"),
         ({"belief": ol.beliefs.Normal([0, 0], 1, 1)}, "2 alternatives"),
-        ({"belief": "binary", "noise": 1}, "default belief"),
+        ({"belief": "binary", "noise": 1}, "takes no noise"),
         ({"policy": ol.policies.SuccessiveRejects()}, "budget"),
         ({"policy": ol.policies.Thompson}, "must be a policy"),
     ],
