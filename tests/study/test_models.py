@@ -1,5 +1,7 @@
 """Linear, hierarchical, sketched, classifying and context studies: made, stored, reopened and explained."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -225,3 +227,17 @@ def test_a_reopened_study_agrees(arguments, tmp_path):
 def test_bad_models_name_their_fault(arguments, message):
     with pytest.raises(ol.InputError, match=message):
         ol.Study(LEVELS, **arguments)
+
+
+def test_screening_many_actions_loses_little_of_the_best_gain(monkeypatch):
+    rng, levels = np.random.default_rng(0), {"who": ["a", "b"], "drug": list("cdef"), "dose": range(150)}
+    study = ol.Study(levels, maximize="y", belief=ol.Contexts(["who"]))
+    for _ in range(25):
+        settings = {name: values[rng.integers(len(values))] for name, values in levels.items()}
+        study.record(settings, np.sin(settings["dose"] / 50) + rng.normal(0, 0.3))
+    (screened,) = study.suggest(where={"who": "b"}, preview=True)
+    monkeypatch.setattr("optlearn.study.models.contexts._MOST_VALUED", 600)
+    study = copy.deepcopy(study)
+    (exact,) = study.suggest(where={"who": "b"}, preview=True)
+    assert screened.settings["who"] == "b"
+    assert 0.8 * exact.value < screened.value <= exact.value * (1 + 1e-9)

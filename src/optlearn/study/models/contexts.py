@@ -28,6 +28,7 @@ from optlearn.study.stock import Stock
 from optlearn.study.stopping import Status, status_without_a_best
 
 _MOST_COMPARED, _ACTIONS_NAMED = 32, 3
+_MOST_VALUED, _RIVALS = 256, 64  # actions in each context, since the work is quadratic in them
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +142,9 @@ class ContextAdvisor(Advisor):
     ) -> Iterator[tuple[int, Run]]:
         """Each pick supposes a drawn result for every run before it."""
         policy, grid, belief, waiting = self.policy(), self._grid, self._contextual, list(self.pending)
+        if (columns := self._worth_valuing(purse)).shape != grid.shape:
+            grid = np.take_along_axis(grid, columns, axis=1)
+            belief = Contextual(self.belief.among(grid.ravel()), belief.frequencies)  # type: ignore[attr-defined]
         while (appeal := purse.appeal()[grid]).any():
             for x in waiting:
                 for context, action in np.argwhere(grid == x)[:1].tolist():
@@ -149,18 +153,35 @@ class ContextAdvisor(Advisor):
             offered, options = rng.permutation(np.flatnonzero(appeal.any(axis=1))), []
             for context in offered[:_MOST_COMPARED].tolist():
                 facing, open_actions = belief.facing(context), np.flatnonzero(appeal[context])
-                scores = policy.checked_score(facing, self._history_in(context), rng)[open_actions]
+                scores = policy.checked_score(facing, self._history_in(grid[context]), rng)[open_actions]
                 if self.task.objective == "final" and "preview" in policy.needs:
                     scores += np.log(appeal[context, open_actions])
                 action = int(open_actions[highest(scores, rng)])  # type: ignore[arg-type]
-                gain = math.exp(facing.log_knowledge_gradient()[action])
+                gain = math.exp(facing.preview(action).log_gain())
                 options.append((gain * appeal[context, action], gain, context, action))
             _, gain, context, action = max(options, key=lambda option: option[0])
             waiting = [x := int(grid[context, action])]
-            yield x, self.run(x, gain, self._reason(context, action, gain, policy, len(offered) > 1), taken)
+            yield (
+                x,
+                self.run(
+                    x,
+                    gain,
+                    self._reason(context, columns[context, action], gain, policy, len(offered) > 1),
+                    taken,
+                ),
+            )
 
-    def _history_in(self, context: int) -> Any:
-        distinct, places = np.unique(self._grid[context], return_inverse=True)
+    def _worth_valuing(self, purse: Purse) -> Ints:
+        """Each context's actions that lead or are pending, and then those that can be run, by mean + 2 sd."""
+        means, sds = self.belief.mean[self._grid], self.belief.sd[self._grid]
+        hopes = np.where(purse.appeal()[self._grid] > 0, means + 2 * sds, -np.inf)
+        np.put_along_axis(hopes, np.argsort(-means, axis=1)[:, :_RIVALS], np.inf, axis=1)
+        hopes[np.isin(self._grid, list(self.pending))] = np.inf
+        kept = _MOST_VALUED + len(self.pending)
+        return np.sort(np.lexsort((-means, -hopes))[:, :kept], axis=1)
+
+    def _history_in(self, actions: Ints) -> Any:
+        distinct, places = np.unique(actions, return_inverse=True)
         history = self._history(distinct)
         return history._replace(
             **{name: getattr(history, name)[places] for name in ("counts", "averages", "spreads")}
