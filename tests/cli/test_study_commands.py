@@ -111,3 +111,18 @@ def test_bad_input_is_named_and_changes_nothing(line, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(line, 2)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_factor_a_range_and_a_constraint_are_added():
+    run("create s.db --maximize y --range heat=60:100 --levels base=KOAc,CsF")
+    run("record s.db 5 --set heat=70 --set base=CsF")
+    assert "--so-far" in run("add s.db --levels water=0,5", status=2)
+    run("add s.db --levels water=5,10 --so-far water=0 --range HEAT=40:160")
+    run("add s.db --range time=1:9 --so-far time=2.5 --levels gas=argon --so-far gas=air")
+    assert "heat + water <= 90" in run("constrain s.db 'heat + water <= 90'")
+    runs = [one["settings"] for one in run("suggest s.db --batch 12 --json")["suggestions"]]
+    assert max(one["heat"] + one["water"] for one in runs) <= 90
+    assert min(one["heat"] for one in runs) < 60
+    assert "Constraints: none" in run("constrain s.db --lift 'heat+water<=90'")
+    first = ol.Study.open("s.db").results().iloc[0].to_dict()
+    assert first == {"base": "CsF", "heat": 70, "water": 0, "time": 2.5, "gas": "air", "y": 5}

@@ -1,7 +1,7 @@
-"""Changing a stored study's course: `add`, `pause`, `retire`, `resume` and `revise`."""
+"""Changing a stored study's course: `add`, `constrain`, `pause`, `retire`, `resume` and `revise`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -22,33 +22,42 @@ def add(
         Path | None, typer.Argument(metavar="[TABLE]", readable=False, help="More candidates.")
     ] = None,
     levels: options.Levels = None,
+    ranges: options.Ranges = None,
+    so_far: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FACTOR=LEVEL", help="A new factor, and its level in every run so far. Repeatable."
+        ),
+    ] = None,
     cost: stored.CostOption = None,
     sheet: options.SheetName = None,
     decimal: options.DecimalOption = None,
 ) -> None:
-    """Add rows of candidates, or levels to combine with those of the other factors."""
-    from optlearn.study.files import candidates_in
+    """Add rows of candidates, levels to combine with those of the other factors, a wider range, or a new factor."""
+    from optlearn.intake.additions import add_typed
 
-    if bool(path) == bool(levels):
-        raise InputError("Give a TABLE of new candidates, or --levels FACTOR=A,B.")
     with stored.opened(storage) as study:
-        column = (
-            cost[0]
-            if cost and path and not any(map(str.isdigit, cost[0][:1])) and "=" not in cost[0]
-            else None
-        )
-        if path:
-            added, prices = candidates_in(path, study.factors, column, sheet, decimal and decimal.mark)
-        new: Any = added if path else levels_given(levels, study.factors)
         before = study.candidate_count
-        costs: Any = prices if column else cost_given(cost, study.factors)
-        study.add(new, costs)
+        add_typed(
+            study, path, levels or (), ranges or (), so_far or (), cost or (), sheet, decimal and decimal.mark
+        )
         ranged = any(factor.span for factor in study.factors)
         say(
             "Added."
             if ranged
             else f"Added {study.candidate_count - before:,} candidates, which makes {study.candidate_count:,}."
         )
+
+
+def constrain(
+    storage: stored.StudyName,
+    limits: Annotated[list[str], typer.Argument(metavar="LIMIT...", help='Such as "a + 2*b <= 10".')],
+    lift: Annotated[bool, typer.Option("--lift", help="Remove these limits instead.")] = False,
+) -> None:
+    """Add or lift linear limits on what is suggested and recommended."""
+    with stored.opened(storage) as study:
+        study.constrain(limits, lift=lift)
+        say(f"Constraints: {'; '.join(study.constraints) or 'none'}.")
 
 
 def pause(storage: stored.StudyName, where: Where, note: stored.Note = "") -> None:

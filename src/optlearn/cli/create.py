@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from optlearn.tables import Table
 
 
-def _repeated(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=f"{text} Repeatable.")
+def _repeated(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{text} Repeatable.")
 
 
 def create(
@@ -34,10 +34,7 @@ def create(
     target: options.Target = None,
     classify: modelling.Classify = None,
     levels: options.Levels = None,
-    ranges: Annotated[
-        list[str] | None,
-        _repeated("FACTOR=LOW:HIGH", "Any value between; add :log, :integer or :STEP.", "--range"),
-    ] = None,
+    ranges: options.Ranges = None,
     constraint: Annotated[
         list[str] | None, _repeated("LIMIT", 'A linear limit, such as "a + 2*b <= 10".')
     ] = None,

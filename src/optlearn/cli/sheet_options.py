@@ -34,6 +34,14 @@ Levels = Annotated[
     list[str] | None,
     typer.Option(metavar="FACTOR=A,B", help="A factor's levels, to cross with the others'. Repeatable."),
 ]
+Ranges = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--range",
+        metavar="FACTOR=LOW:HIGH",
+        help="Any value between; add :log, :integer or :STEP. Repeatable.",
+    ),
+]
 Cross = Annotated[bool, typer.Option("--cross", help="Consider every combination of the levels seen.")]
 SheetName = Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook to read.")]
 DecimalOption = Annotated[Decimal | None, typer.Option(help="The decimal mark, for numbers like 1,234.")]

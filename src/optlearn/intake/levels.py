@@ -71,7 +71,7 @@ def cost_given(options: Sequence[str] | None, factors: Sequence["Factor"]) -> An
     return costs
 
 
-def named_levels(options: list[str] | None) -> dict[str, list[str]]:
+def named_levels(options: Sequence[str] | None) -> dict[str, list[str]]:
     """Each factor's levels, from the `--levels` options."""
     from optlearn.tables import split_levels
 
@@ -84,6 +84,16 @@ def named_levels(options: list[str] | None) -> dict[str, list[str]]:
             )
         levels.setdefault(name, []).extend(listed)
     return levels
+
+
+def as_levels(texts: Sequence[str], as_names: bool = False) -> list[Any]:
+    """A new factor's levels: numbers if they all are, and whole ones if they all are."""
+    from optlearn.study.typed import number_in
+
+    numbers = [number_in(text) for text in texts]
+    if as_names or any(map(math.isnan, numbers)):
+        return list(texts)
+    return numbers if any(number % 1 for number in numbers) else [*map(int, numbers)]
 
 
 def range_given(option: str) -> tuple[str, "Range"]:

@@ -1,7 +1,6 @@
 """A new study from a sheet or from typed factors. `optlearn create`, the report and the page all start here."""
 
 import dataclasses
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +13,12 @@ from optlearn.errors import InputError, did_you_mean
 from optlearn.intake import models as modelling
 from optlearn.intake.expressions import built, constructors, policy_named
 from optlearn.intake.knowledge import as_number, columns_beside, knowledge_in
-from optlearn.intake.levels import clauses, cost_given, factor_named, levels_given, settings_given
+from optlearn.intake.levels import as_levels, clauses, cost_given, factor_named, levels_given, settings_given
 from optlearn.intake.outcomes import Aim, SeveralOutcomes, several_in
 from optlearn.spaces import Factor, Range
 from optlearn.study import Plate, Study, models
 from optlearn.study.sheets import Row
-from optlearn.study.typed import fate_in, number_in
+from optlearn.study.typed import fate_in
 from optlearn.tables import Hints, Table, read_book, understand
 from optlearn.tables.layout import with_outcome
 from optlearn.tables.names import find_column, fold
@@ -219,14 +218,8 @@ def _candidates(
         return {name: ranged.get(name) or table.candidates[name].unique().tolist() for name in table.factors}
     if not named and not spans:
         raise InputError("Give a TABLE of candidates, or name the factors with --levels and --range.")
-    factors: dict[str, Any] = {}
-    for name, texts in named.items():
-        numbers = [number_in(text) for text in texts]
-        as_names = any(map(math.isnan, numbers)) or fold(name) in map(fold, ",".join(names).split(","))
-        factors[name.strip()] = (
-            texts if as_names else numbers if any(n % 1 for n in numbers) else [*map(int, numbers)]
-        )
-    return factors | spans
+    as_names = [*map(fold, ",".join(names).split(","))]
+    return {name.strip(): as_levels(texts, fold(name) in as_names) for name, texts in named.items()} | spans
 
 
 def _costs(table: Table) -> Any:

@@ -38,10 +38,15 @@ class Limit(NamedTuple):
 
 def parse_limits(texts: str | Sequence[str], names: Sequence[str]) -> list[Limit]:
     """The limits on these named numbers. A chain such as `1 <= a + b <= 2` gives two."""
+    return [limit for text in limit_texts(texts) for limit in _parse(text, names)]
+
+
+def limit_texts(texts: str | Sequence[str]) -> list[str]:
+    """One limit or several, as a list."""
     listed = [texts] if isinstance(texts, str) else texts
     if not isinstance(listed, list | tuple) or not all(isinstance(text, str) for text in listed):
         raise InputError(f'Limits must be a list of texts such as "a + 2 * b <= 10", not {texts!r}.')
-    return [limit for text in listed for limit in _parse(text, names)]
+    return list(listed)
 
 
 def _parse(text: str, names: Sequence[str]) -> list[Limit]:

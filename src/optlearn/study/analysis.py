@@ -1,5 +1,6 @@
 """From a ledger to its belief and its advisor, computing each once."""
 
+import collections
 import warnings
 from collections.abc import Sequence
 
@@ -11,8 +12,8 @@ from optlearn.errors import DataWarning, InputError
 from optlearn.spaces import Candidates, Settings
 from optlearn.spaces.selection import Selection, matching
 from optlearn.study.advice import Advisor
-from optlearn.study.codec import decode
-from optlearn.study.events import Added
+from optlearn.study.changes import constrained, grown
+from optlearn.study.events import Added, Constrained, Event
 from optlearn.study.ledger import Ledger
 from optlearn.study.menu import Menu, feasibility_in
 from optlearn.study.models import model_for
@@ -24,7 +25,7 @@ from optlearn.study.outliers import Outlier, find_outliers
 class Analysis:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
-        self._model = ledger.revision, model_for(ledger.stock)
+        self._model = ledger.revision, model_for(ledger.stock, ledger.driven)
         self._outliers: tuple[object, list[Outlier]] = None, []
         self._feasibility: tuple[object, GaussianProcess | None] = None, None
         self._warned: set[int] = set()
@@ -41,11 +42,15 @@ class Analysis:
             self.model.check(result)
         self.advisor_over(self.ledger.stock.candidates, self.belief()).policy()
 
-    def checked_addition(self, event: Added) -> Added:
-        """Refuse candidates that add nothing, or that the belief cannot cover."""
-        stock = self.ledger.stock.extended(event.levels, event.rows, decode(event.cost))
-        if not stock.domain and len(stock.candidates) == len(self.ledger.stock.candidates):
-            raise InputError("The study already has all of those candidates.")
+    def checked_change(self, event: Added | Constrained) -> Event:
+        """Refuse candidates that add nothing, limits that leave none, and either if the belief cannot follow."""
+        before = self.ledger.stock
+        if isinstance(event, Constrained):
+            stock = constrained(before, event)
+        else:
+            stock = grown(before, event)
+            if not (stock.domain or event.so_far) and len(stock.candidates) == len(before.candidates):
+                raise InputError("The study already has all of those candidates.")
         model_for(stock)
         return event
 
@@ -98,16 +103,18 @@ class Analysis:
         """The advisor for the study's own candidates, or for others of the same factors."""
         ledger, feasibility = self.ledger, self._feasible()
         if own := candidates is ledger.stock.candidates:
-            measured = [ledger.stock.resolve(ledger.stock.named(one))[1] for one in ledger.measurements]
+            counts = collections.Counter(result.candidate for result in ledger.results)
         elif not hasattr(belief, "over"):
             raise InputError("Only the default belief predicts settings that are not candidates.")
         else:
-            measured = [candidates.find(ledger.stock.named(one)) for one in ledger.measurements]
+            counts = collections.Counter(
+                {candidates.find(ledger.stock.named(one)): n for one, n in ledger.measurements.items()}
+            )
             belief, feasibility = (
                 belief.over(candidates),
                 None if feasibility is None else feasibility.over(candidates),
             )
-        counts = {x: n for x, n in zip(measured, ledger.measurements.values(), strict=True) if x >= 0}
+        del counts[-1]  # settings off the list
         locate = (lambda settings: ledger.stock.resolve(settings)[1]) if own else candidates.find
         pending = [x for run in ledger.pending.values() if (x := locate(run.settings)) >= 0]
         return self.model.advisor(

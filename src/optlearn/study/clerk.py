@@ -33,7 +33,9 @@ class Clerk:
     def id_of(self, run: Run | int) -> int:
         """The id of one of this study's runs."""
         if isinstance(run, Run):
-            if (own := self.ledger.suggested.get(run.id)) is None or own.settings != run.settings:
+            if (
+                own := self.ledger.suggested.get(run.id)
+            ) is None or not run.settings.items() <= own.settings.items():
                 raise InputError(
                     "That is not a run of this study. To record another study's run, pass its settings."
                 )

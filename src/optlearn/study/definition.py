@@ -103,7 +103,8 @@ class Definition:
                 raise InputError(f"{name} must be {example}, not {getattr(self, name)!r}.")
         if self.funds is not None and self.cost is None:
             raise InputError("funds limits the total cost, so give each experiment's cost too.")
-        if not (self.rules.allow(self.listed) & matching(self.real, self.listed)).any():
+        allowed = Constraints(self.constraints, self.exclude, self.listed).allow(self.listed)
+        if not (allowed & matching(self.real, self.listed)).any():
             raise InputError("The constraints and exclusions leave no candidate.")
         if self.plate:
             self.plate.check(self.listed)
@@ -171,10 +172,6 @@ class Definition:
 
     def sample(self, domain: Domain) -> Candidates:
         return domain.candidates(domain.draw(_REFERENCE_POINTS, np.random.default_rng([self.seed, 1])))
-
-    @functools.cached_property
-    def rules(self) -> Constraints:
-        return Constraints(self.constraints, self.exclude, self.listed)
 
     @functools.cached_property
     def costs(self) -> Costs | None:

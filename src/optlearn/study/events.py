@@ -1,6 +1,6 @@
 """Everything that can happen in a study. Stored logs hold these, so a field may be added but never changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from optlearn.spaces import Settings
@@ -56,12 +56,24 @@ class Imported:
 
 @dataclass(frozen=True, slots=True)
 class Added:
-    """More `levels` of some factors, to combine with the others', or more `rows` of candidates."""
+    """More `levels` of some factors, to combine with the others', wider `ranges`, or more `rows` of candidates.
+
+    A factor in `so_far` is new, and every earlier run had that level of it.
+    """
 
     levels: dict[str, list[Any]]
     rows: list[Settings]
-    cost: Any = None  # as the codec writes it
+    cost: Any = None  # as the codec writes it, and the ranges too
+    ranges: dict[str, Any] = field(default_factory=dict)
+    so_far: Settings = field(default_factory=dict)
     kind: Literal["added"] = "added"
+
+
+@dataclass(frozen=True, slots=True)
+class Constrained:
+    limits: list[str]
+    lifted: bool = False
+    kind: Literal["constrained"] = "constrained"
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,4 +114,4 @@ class Claimed:
     kind: Literal["claimed"] = "claimed"
 
 
-Event = Asked | Recorded | Closed | Imported | Added | Marked | Revised | Driven | Claimed
+Event = Asked | Recorded | Closed | Imported | Added | Constrained | Marked | Revised | Driven | Claimed

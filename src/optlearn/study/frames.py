@@ -15,6 +15,7 @@ from optlearn.study.events import (
     Asked,
     Claimed,
     Closed,
+    Constrained,
     Driven,
     Event,
     Imported,
@@ -165,7 +166,19 @@ def _described(event: Event) -> list[tuple[str, int | None, str, str, str]]:
         case Imported():
             return [("imported", None, "", "", event.source)]
         case Added():
-            return [("added", None, _levels(event.levels) or f"{len(event.rows):,} candidate(s)", "", "")]
+            spans = {name: [f"{one['low']:g} to {one['high']:g}"] for name, one in event.ranges.items()}
+            note = f"so far {written_settings(event.so_far)}" * bool(event.so_far)
+            return [
+                (
+                    "added",
+                    None,
+                    _levels(event.levels | spans) or f"{len(event.rows):,} candidate(s)",
+                    "",
+                    note,
+                )
+            ]
+        case Constrained():
+            return [("lifted" if event.lifted else "constrained", None, "; ".join(event.limits), "", "")]
         case Marked():
             return [
                 (event.availability.replace("active", "resumed"), None, _levels(event.where), "", event.note)

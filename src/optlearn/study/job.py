@@ -21,8 +21,8 @@ from optlearn.study import planning
 from optlearn.study.analysis import Analysis
 from optlearn.study.clerk import Clerk
 from optlearn.study.confirmation import Confirmation, confirmations, confirming_claims
-from optlearn.study.events import Asked, Claimed, Driven, Event
-from optlearn.study.ledger import Ledger, condition_of
+from optlearn.study.events import Claimed, Driven, Event
+from optlearn.study.ledger import condition_of
 from optlearn.study.models.simulator import MOST_TOGETHER, SimulatorAdvisor
 from optlearn.study.records import Run
 from optlearn.study.seeds import Seeds
@@ -60,7 +60,7 @@ class Job:
         terms: Driven,
     ) -> None:
         self._journal, self._analysis, self._write, self._ledger = journal, analysis, write, analysis.ledger
-        self._budget = terms.budget or math.inf
+        self._budget, self._factors = terms.budget or math.inf, self._ledger.stock.names
         if self._common and self._budget > MAX_MEASURED_CONDITIONS:
             raise InputError(
                 f"This study shares seeds, so give a budget of at most {MAX_MEASURED_CONDITIONS:,}."
@@ -108,7 +108,7 @@ class Job:
             if isinstance(advisor, SimulatorAdvisor):
                 advisor = dataclasses.replace(advisor, spare=int(min(room - count, MOST_TOGETHER)))
                 count += advisor.spare
-            runs = advisor.suggest(count, planning.funds_left(ledger), planning.generator_for(ledger))
+            runs = advisor.suggest(count, ledger.funds_left, planning.generator_for(ledger))
             proposal = planning.Proposal.at(ledger, runs)
 
             def take(clerk: Clerk) -> None:
@@ -178,7 +178,7 @@ class Job:
                 hopeless = spent and working and condition_of(trial.settings) not in ledger.measurements
                 clerk.close(trial.run, "infeasible" if hopeless else "lost", problem, trial.seed)
                 again += [trial] * (not spent)
-            if again and ledger.cost_of(trial.settings for trial in again) <= planning.funds_left(ledger):
+            if again and ledger.cost_of(trial.settings for trial in again) <= ledger.funds_left:
                 runs = [
                     dataclasses.replace(
                         ledger.suggested[t.run], reason=f"Retry of run {t.run}, which was lost."
@@ -206,7 +206,7 @@ class Job:
             run = advisor.run(x, 0.0, reason, set())
 
             def take(clerk: Clerk) -> None:
-                if self.room() > 0 and advisor.menu.appeal(planning.funds_left(ledger))[x]:
+                if self.room() > 0 and advisor.menu.appeal(ledger.funds_left)[x]:
                     self._start(clerk, [run], confirming=self.confirming)
 
             self._write(take)
@@ -232,7 +232,7 @@ class Job:
             )
             chosen = [int(x) for x in dict.fromkeys(ranked) if advisor.menu.runnable[x]][:finalists]
             turns = np.resize(chosen, int(count) * bool(chosen)).astype(int)
-            turns = turns[np.cumsum(advisor.menu.costs[turns]) <= planning.funds_left(ledger)]
+            turns = turns[np.cumsum(advisor.menu.costs[turns]) <= ledger.funds_left]
             runs = {x: advisor.run(x, 0.0, "A finalist, confirmed on a fresh seed.", set()) for x in chosen}
 
             def take(clerk: Clerk) -> None:
@@ -294,8 +294,11 @@ class Job:
         shared: bool = False,
         confirming: bool = False,
     ) -> None:
-        ledger: Ledger = self._ledger
-        asked: Asked = planning.Proposal.at(ledger, list(runs)).asked(ledger)
+        if (ledger := self._ledger).stock.names != self._factors:
+            raise InputError(
+                "A factor was added to the study, and this job's simulator does not take it. Start it again."
+            )
+        asked = planning.Proposal.at(ledger, list(runs)).asked(ledger)
         seeds = Seeds(ledger)
         clerk.events.append(asked)
         for index, run in enumerate(asked.runs):

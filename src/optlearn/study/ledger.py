@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from optlearn.numerics.arrays import positive
 from optlearn.spaces import Settings
 from optlearn.spaces.costs import Costs
 from optlearn.spaces.selection import selection
+from optlearn.study.changes import constrained, grown
 from optlearn.study.codec import decode
 from optlearn.study.definition import Definition, Terms
 from optlearn.study.events import (
@@ -17,6 +19,7 @@ from optlearn.study.events import (
     Asked,
     Claimed,
     Closed,
+    Constrained,
     Driven,
     Event,
     Imported,
@@ -92,6 +95,15 @@ class Ledger:
             + self.cost_of([*failed, *(run.settings for run in self.pending.values())])
         )
 
+    @property
+    def funds_left(self) -> float:
+        return math.inf if self.terms.funds is None else self.terms.funds - self.spent()
+
+    @property
+    def runs_left(self) -> float:
+        """What the budget leaves, once the pending runs have their results."""
+        return (self.terms.budget or math.inf) - len(self.results) - len(self.pending)
+
     def apply(self, event: Event) -> None:
         match event:
             case Recorded():
@@ -109,9 +121,9 @@ class Ledger:
                 self.together_at = len(self.results)
                 self.imports += [event] * bool(event.unnumbered)
             case Added():
-                self.stock = self.stock.extended(event.levels, event.rows, decode(event.cost))
-                self.results = [r._replace(candidate=self.stock.resolve(r.settings)[1]) for r in self.results]
-                self._revise()
+                self._restock(grown(self.stock, event))
+            case Constrained():
+                self._restock(constrained(self.stock, event))
             case Marked():
                 selection(event.where, self.stock.candidates)
                 self.marks.append(event)
@@ -150,6 +162,28 @@ class Ledger:
         if changes.get("funds") is not None and stock.costs is None:
             raise InputError("funds limits the total cost, so give each experiment's cost too.")
         return dataclasses.replace(self.terms, **changes), stock
+
+    def _restock(self, stock: Stock) -> None:
+        """Restate every run in terms of other candidates, which may have more factors."""
+
+        def restated(run: Any) -> Any:
+            settings, candidate = stock.resolve(stock.so_far | run.settings)
+            if isinstance(run, Result):
+                return run._replace(settings=settings, candidate=candidate)
+            return dataclasses.replace(run, settings=settings)
+
+        self.stock, self.results = stock, list(map(restated, self.results))
+        self.settings = [stock.resolve(stock.so_far | settings)[0] for settings in self.settings]
+        for runs in self.suggested, self.pending, self.closed:
+            runs.update({number: restated(run) for number, run in runs.items()})
+        listed: list[list[Any]] = [*self.superseded.values(), *self.plates.values()]
+        for versions in listed:
+            versions[:] = map(restated, versions)
+        self.measurements = collections.Counter(condition_of(result.settings) for result in self.results)
+        self.waiting.clear()
+        for run in self.pending.values():
+            self.waiting[condition_of(run.settings)].append(run.id)
+        self._revise()
 
     def _ask(self, runs: list[Run]) -> None:
         for run in runs:

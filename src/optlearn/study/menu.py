@@ -32,7 +32,7 @@ class Menu:
     @classmethod
     def of(cls, ledger: Ledger, candidates: Candidates, feasibility: GaussianProcess | None) -> Self:
         """`feasibility` is the belief from `feasibility_in`, about these candidates."""
-        runnable = ledger.definition.rules.allow(candidates)
+        runnable = ledger.stock.constraints.allow(candidates)
         allowed, choosable = runnable.copy(), runnable.copy()
         for mark in ledger.marks:
             marked = matching(mark.where, candidates) & allowed

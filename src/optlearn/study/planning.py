@@ -1,20 +1,17 @@
 """The next batch: within the funds, and as a plate if the study has them."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from optlearn.errors import MAX_BATCH, InputError
 from optlearn.numerics.arrays import whole
 from optlearn.spaces.selection import Selection, matching
-from optlearn.study import codec
 from optlearn.study.advice import Advisor
 from optlearn.study.analysis import Analysis
-from optlearn.study.events import Added, Asked, Event
+from optlearn.study.events import Asked, Event
 from optlearn.study.ledger import Ledger
 from optlearn.study.plates import Plate
 from optlearn.study.records import Run
@@ -36,6 +33,8 @@ class Proposal(NamedTuple):
         return cls(runs, len(ledger.settings), _changes(ledger))
 
     def asked(self, ledger: Ledger) -> Asked:
+        for run in self.runs:  # another process may have added a factor since
+            ledger.stock.resolve(run.settings)
         plate, numbered = f"plate {len(ledger.plates) + 1}", enumerate(self.runs, len(ledger.settings) + 1)
         return Asked([dataclasses.replace(run, id=n, block=run.well and plate) for n, run in numbered])
 
@@ -43,7 +42,7 @@ class Proposal(NamedTuple):
         """Nothing, if what others have done since calls for a new proposal. Repeating their runs may not."""
         theirs = ledger.settings[self.seen :]
         repeated = any(run.settings in theirs for run in self.runs)
-        unaffordable = theirs and ledger.cost_of(run.settings for run in self.runs) > funds_left(ledger) * (
+        unaffordable = theirs and ledger.cost_of(run.settings for run in self.runs) > ledger.funds_left * (
             1 + 1e-9
         )
         return (
@@ -54,7 +53,7 @@ class Proposal(NamedTuple):
 
 
 def _changes(ledger: Ledger) -> object:
-    return len(ledger.marks), len(ledger.infeasible), ledger.terms
+    return len(ledger.marks), len(ledger.infeasible), ledger.terms, ledger.stock
 
 
 def propose(analysis: Analysis, count: int | None, where: Selection) -> Proposal:
@@ -62,7 +61,7 @@ def propose(analysis: Analysis, count: int | None, where: Selection) -> Proposal
     if not (runs := next_batch(analysis, checked_count(ledger, count), where)):
         if analysis.advisor(where=where).menu.runnable.any():
             raise InputError(
-                f"The funds that are left, {funds_left(ledger):,.6g}, pay for no run. Revise them to go on."
+                f"The funds that are left, {ledger.funds_left:,.6g}, pay for no run. Revise them to go on."
             )
         raise InputError(
             f"Every candidate{' with those levels' * bool(where)} is paused, retired, infeasible or excluded."
@@ -82,32 +81,8 @@ def likely_next(analysis: Analysis, count: int | None) -> list[Run]:
     """The batch that would be suggested: by default of the last one's size, and within the budget."""
     ledger = analysis.ledger
     if count is None and not ledger.definition.plate:
-        room = (ledger.terms.budget or math.inf) - len(ledger.results) - len(ledger.pending)
-        count = int(max(min(ledger.last_batch, room), 1))
+        count = int(max(min(ledger.last_batch, ledger.runs_left), 1))
     return next_batch(analysis, checked_count(ledger, count), {}, asking=False)
-
-
-def addition(ledger: Ledger, candidates: pd.DataFrame | Mapping[str, Any], cost: Any, stored: bool) -> Added:
-    """Levels stay as they are in memory, but a stored study can take only numbers and text."""
-    plain = codec.level if stored else lambda level: level.item() if isinstance(level, np.generic) else level
-    if isinstance(candidates, Mapping) and candidates:
-        listed = {
-            n: one if isinstance(one, list | tuple | range | np.ndarray) else [one]
-            for n, one in candidates.items()
-        }
-        return Added(
-            {name: list(map(plain, levels)) for name, levels in listed.items()}, [], codec.encode(cost)
-        )
-    if not isinstance(candidates, pd.DataFrame) or candidates.empty:
-        raise InputError("Add a DataFrame of new candidates, or a dict from a factor to its new levels.")
-    if isinstance(column := ledger.definition.cost, str) and column in candidates:
-        candidates, cost = candidates.drop(columns=column), candidates[column].to_numpy()
-    rows = [{name: plain(level) for name, level in row.items()} for row in candidates.to_dict("records")]
-    return Added({}, rows, codec.encode(cost))  # type: ignore[arg-type]
-
-
-def funds_left(ledger: Ledger) -> float:
-    return math.inf if ledger.terms.funds is None else ledger.terms.funds - ledger.spent()
 
 
 def generator_for(ledger: Ledger) -> np.random.Generator:
@@ -132,7 +107,7 @@ def checked_count(ledger: Ledger, count: int | None) -> int:
 def next_batch(analysis: Analysis, count: int, where: Selection, asking: bool = True) -> list[Run]:
     """Runs without ids. There are fewer than `count` if no more can be run or afforded."""
     ledger = analysis.ledger
-    rng, funds, plate = generator_for(ledger), funds_left(ledger), ledger.definition.plate
+    rng, funds, plate = generator_for(ledger), ledger.funds_left, ledger.definition.plate
     if plate is None:
         return analysis.advisor(asking, where, count).suggest(count, funds, rng)
     if plate.shared:
@@ -140,10 +115,13 @@ def next_batch(analysis: Analysis, count: int, where: Selection, asking: bool = 
     shared = {name: where[name][0] for name in plate.shared if name in where}
     advisor, controls = analysis.advisor(asking, where, count), []
     if plate.controls and advisor.menu.appeal(funds).any():
-        given = None if plate.control is None else ledger.stock.resolve({**plate.control, **shared})[0]
+        stock = ledger.stock
+        given = stock.resolve({**stock.so_far, **plate.control, **shared})[0] if plate.control else None
         advisor = analysis.advisor(asking, where, count, [given]) if given else advisor
         if given and (x := advisor.candidates.locate(given)) >= 0:
-            possible = ledger.definition.rules.allow(advisor.candidates)[x] and given not in ledger.infeasible
+            possible = (
+                ledger.stock.constraints.allow(advisor.candidates)[x] and given not in ledger.infeasible
+            )
             given = given if possible else None
         if (x := advisor.candidates.locate(given) if given else _control(advisor, funds, rng)) < 0:
             raise InputError(

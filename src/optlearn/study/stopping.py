@@ -210,8 +210,7 @@ def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> t
     the highest gain per cost of these plans, and of going on for only as long as it pays.
     """
     ledger = advisor.ledger
-    runs_left = (ledger.terms.budget or math.inf) - len(ledger.results) - len(ledger.pending)
-    funds = (ledger.terms.funds or math.inf) - ledger.spent()
+    runs_left, funds = ledger.runs_left, ledger.funds_left
     short = advisor.shortlist([], 0, funds)
     futures, top = Futures(short.among, short.pending, rng, advisor.futures), float(np.max(short.among.mean))
     best = batch
@@ -237,7 +236,7 @@ def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> t
 def _advice(advisor: "Advisor", batch: Sequence[Run], break_even: float | None) -> tuple[Advice, str]:
     ledger, terms = advisor.ledger, advisor.ledger.terms
     ending: tuple[Advice, str] = ("wait", "Wait for the pending runs") if ledger.pending else ("stop", "Stop")
-    if terms.budget is not None and len(ledger.results) + len(ledger.pending) >= terms.budget:
+    if ledger.runs_left <= 0:
         return ending[0], f"{ending[1]}: the budget of {terms.budget:,} results is used."
     if not batch:
         funds = " with the funds that are left" * bool(terms.funds)
@@ -260,8 +259,8 @@ def _advice(advisor: "Advisor", batch: Sequence[Run], break_even: float | None) 
         return "undecided", "This belief cannot say what more results would gain."
     if ledger.stock.costs is None or terms.worth is None:
         return "undecided", (
-            f"Going on pays if a run costs less than a gain of {briefly(break_even)} in "
-            f"{advisor.gain_name} is worth to you. Give a cost and a worth for a plain answer."
+            f"Going on gains about {briefly(break_even)} in {advisor.gain_name} for each run. Continue if that is "
+            "worth a run's cost to you; or give a cost and a worth, for a plain answer."
         )
     ratio = break_even * terms.worth * len(batch) / ledger.cost_of(run.settings for run in batch)
     if ratio > 1:

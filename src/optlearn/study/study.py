@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -15,22 +16,23 @@ from numpy.typing import ArrayLike
 from optlearn.beliefs import Belief
 from optlearn.beliefs.process import GaussianProcess, Knowledge
 from optlearn.display import card
-from optlearn.errors import InputError
+from optlearn.errors import DataWarning, InputError
 from optlearn.numerics.blas import one_thread
 from optlearn.policies import Policy
 from optlearn.policies.base import Objective
 from optlearn.spaces import Candidates, Factor
 from optlearn.spaces.costs import Cost
 from optlearn.spaces.domain import Levels
+from optlearn.spaces.limits import limit_texts
 from optlearn.spaces.selection import selection
 from optlearn.storage.journal import Entry, Header, Journal, Location
-from optlearn.study import codec, frames, planning
+from optlearn.study import changes, codec, frames, planning
 from optlearn.study.analysis import Analysis
 from optlearn.study.checks import Checks, check
 from optlearn.study.clerk import Clerk, Which
 from optlearn.study.confirmation import confirmations
 from optlearn.study.definition import Definition, Terms
-from optlearn.study.events import Availability, Driven, Event, Imported, Marked, Revised
+from optlearn.study.events import Added, Availability, Constrained, Driven, Event, Imported, Marked, Revised
 from optlearn.study.ledger import Ledger
 from optlearn.study.models import Recipe
 from optlearn.study.outliers import Outlier
@@ -169,7 +171,7 @@ class Study:
         from optlearn.study.files import export_tables
 
         if not force and os.path.exists(path):
-            raise InputError(f"{path} exists. Choose another name, or replace it with force (--force).")
+            raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
         with self._latest():
             if Path(path).suffix.lower() == ".json":
                 write_archive(path, self._header(), Event, self._journal.entries)
@@ -428,10 +430,28 @@ class Study:
 
     # Changing course
 
-    def add(self, candidates: pd.DataFrame | Mapping[str, Any], cost: Cost | None = None) -> None:
-        """Add rows of candidates, or `{factor: [levels]}` to combine with the other factors' levels."""
-        event = planning.addition(self._ledger, candidates, cost, stored=self._journal.database is not None)
-        self._write(lambda clerk: clerk.events.append(self._analysis.checked_addition(event)))
+    def add(
+        self,
+        candidates: pd.DataFrame | Mapping[str, Any],
+        cost: Cost | None = None,
+        *,
+        so_far: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Add rows of candidates, `{factor: [levels]}` to combine with the other factors' levels, or a wider `Range`.
+
+        For a new factor, `so_far` gives the level that every earlier run had, as in `{"water": 0}`.
+        """
+        with self._latest() as ledger:
+            self._change(changes.addition(ledger.stock, candidates, cost, so_far, self.storage is not None))
+
+    def constrain(self, limits: str | Sequence[str], *, lift: bool = False) -> None:
+        """Add linear limits such as "a + b <= 1", or `lift` some. Results beyond a limit still inform the rest."""
+        self._change(Constrained(limit_texts(limits), lift))
+        with self._latest() as ledger:
+            if beyond := [run.id for run in ledger.pending.values() if not ledger.stock.allows(run.settings)]:
+                listed = ", ".join(map(str, beyond[:20])) + ", ..." * (len(beyond) > 20)
+                message = f"These pending runs break the constraints: {listed}. Cancel them if they must not be made."
+                warnings.warn(message, DataWarning, stacklevel=2)
 
     def pause(self, where: Mapping[str, Any], note: str = "") -> None:
         """Stop suggesting the candidates with these levels for now. They may still be the best."""
@@ -540,6 +560,12 @@ class Study:
         """The present `budget`, `funds`, `worth` and `tolerance`."""
         with self._latest() as ledger:
             return ledger.terms
+
+    @property
+    def constraints(self) -> list[str]:
+        """The linear limits now in force."""
+        with self._latest() as ledger:
+            return list(ledger.stock.limits)
 
     @property
     def factors(self) -> tuple[Factor, ...]:
@@ -660,6 +686,9 @@ class Study:
 
         take = functools.partial(take_rows, rows=rows, source=source, correct=correct, repeats=repeats)
         return take(self._clerk()) if preview else self._write(take)
+
+    def _change(self, event: Added | Constrained) -> None:
+        self._write(lambda clerk: clerk.events.append(self._analysis.checked_change(event)))
 
     def _mark(self, where: Mapping[str, Any], availability: Availability, note: str) -> None:
         chosen = self._analysis.model.selections(selection(where, self._candidates()))

@@ -67,10 +67,15 @@ class Knowledge:
         )
         return positions.round(9)
 
-    def extended(self, before: Candidates, after: Candidates) -> "Knowledge":
-        """For more candidates. The new ones get the average guess and the widest spread."""
+    def extended(self, before: Candidates, after: Candidates, so_far: Mapping[str, Any]) -> "Knowledge":
+        """For more candidates. The new ones get the average guess and the widest spread.
+
+        Related results are taken to have had each new factor at its level `so_far`.
+        """
         guess = _extended("guess", self.guess, before, after, np.mean)
-        return replace(self, guess=guess, spread=_extended("spread", self.spread, before, after, np.max))
+        spread = _extended("spread", self.spread, before, after, np.max)
+        related = None if self.related is None else self.related.assign(**so_far)
+        return replace(self, guess=guess, spread=spread, related=related)
 
     def check_names(self, candidates: Candidates) -> None:
         for name in self.descriptors:

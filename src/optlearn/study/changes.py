@@ -1,0 +1,163 @@
+"""Changing what may be run in mid-campaign: more candidates, wider ranges, new factors and other constraints."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optlearn.errors import MAX_CANDIDATES, InputError, did_you_mean
+from optlearn.spaces import Candidates, Range
+from optlearn.spaces.domain import Domain, listed_if_few
+from optlearn.spaces.selection import matching
+from optlearn.study import codec
+from optlearn.study.events import Added, Constrained
+from optlearn.study.stock import Stock
+
+
+def addition(
+    stock: Stock,
+    candidates: pd.DataFrame | Mapping[str, Any],
+    cost: Any,
+    so_far: Mapping[str, Any] | None,
+    stored: bool,
+) -> Added:
+    """`Study.add` as an event. Levels stay as they are in memory, but a stored study takes only numbers and text."""
+    plain = codec.level if stored else lambda level: level.item() if isinstance(level, np.generic) else level
+    if not isinstance(so_far, Mapping | None):
+        raise InputError(f'so_far gives each new factor\'s level, as in {{"water": 0}}, not {so_far!r:.80}.')
+    earlier = {name: plain(level) for name, level in (so_far or {}).items()}
+    if isinstance(candidates, Mapping) and candidates:
+        given = {name: _levels_or_range(stock, name, one) for name, one in candidates.items()}
+        levels = {name: list(map(plain, one)) for name, one in given.items() if not isinstance(one, Range)}
+        ranges = {name: codec.encode(one) for name, one in given.items() if isinstance(one, Range)}
+        return Added(levels, [], codec.encode(cost), ranges, earlier)
+    if not isinstance(candidates, pd.DataFrame) or candidates.empty:
+        raise InputError("Add a DataFrame of new candidates, or a dict from a factor to its new levels.")
+    if isinstance(column := stock.definition.cost, str) and column in candidates:
+        candidates, cost = candidates.drop(columns=column), candidates[column].to_numpy()
+    rows = [{name: plain(level) for name, level in row.items()} for row in candidates.to_dict("records")]
+    return Added({}, rows, codec.encode(cost), {}, earlier)  # type: ignore[arg-type]
+
+
+def _levels_or_range(stock: Stock, name: str, given: Any) -> Any:
+    """Where candidates are listed, a range with few enough steps stands for those that are new."""
+    if not isinstance(given, Range):
+        return given if isinstance(given, list | tuple | range | np.ndarray) else [given]
+    if stock.domain or isinstance(steps := listed_if_few({name: given})[name], Range):
+        return given
+    known = stock.candidates.factor(name) if name in stock.names else ()
+    return [step for step in steps if step not in known] or steps
+
+
+def grown(stock: Stock, event: Added) -> Stock:
+    """With more levels, each combined with the other factors' present combinations, or with more rows."""
+    ranges, cost = codec.decode(event.ranges), codec.decode(event.cost)
+    _check_names(stock, event)
+    if stock.domain:
+        domain = Domain(_merged(stock.domain, event, ranges), stock.limits, stock.definition.exclude)
+        candidates = stock.definition.sample(domain)
+    elif ranges:
+        raise InputError(
+            f"This study lists its candidates, so give {min(ranges)!r} as levels, or as a range with a coarse step."
+        )
+    else:
+        domain, candidates = None, _listed_with(stock, event)
+    for old, new in zip(stock.candidates.factors, candidates.factors, strict=False):
+        if old.kind != new.kind:
+            raise InputError(f"{old.name!r} is {old.kind}, so what is added to it must be too.")
+    for name, level in event.so_far.items():
+        candidates.factor(name).level(level)
+    if cost is not None and stock.costs is None:
+        raise InputError("This study was made without costs, so what is added can have none.")
+    return replace(
+        stock,
+        candidates=candidates,
+        domain=domain,
+        costs=stock.costs and stock.costs.extended(cost, stock.candidates, candidates),
+        knowledge=stock.knowledge and stock.knowledge.extended(stock.candidates, candidates, event.so_far),
+        so_far=stock.so_far | event.so_far,
+    )
+
+
+def constrained(stock: Stock, event: Constrained) -> Stock:
+    """With further limits, or without some. A limit is known by its text, whatever its spaces and case."""
+    limits = {_spelling(text): text for text in stock.limits}
+    for text in event.limits:
+        if not event.lifted:
+            limits.setdefault(_spelling(text), text)
+        elif not limits.pop(_spelling(text), None):
+            hint = did_you_mean(text, stock.limits) if stock.limits else "It has none."
+            raise InputError(f"The study has no constraint {text!r:.200}. {hint}")
+    after = replace(stock, limits=tuple(limits.values()))
+    if stock.domain:
+        domain = Domain(stock.domain.levels, after.limits, stock.definition.exclude)
+        after = replace(after, domain=domain, candidates=stock.definition.sample(domain))
+    if not (
+        after.constraints.allow(after.candidates) & matching(stock.definition.real, after.candidates)
+    ).any():
+        raise InputError("The constraints and exclusions would leave no candidate.")
+    return after
+
+
+def _spelling(limit: str) -> str:
+    return "".join(limit.casefold().split())
+
+
+def _check_names(stock: Stock, event: Added) -> None:
+    given = {*event.levels, *event.ranges, *(event.rows[0] if event.rows else ())}
+    for name in event.so_far:
+        if name in stock.names or name in stock.definition.goal.outcomes or not isinstance(name, str):
+            raise InputError(f"A new factor needs a new name, as text, not {name!r}.")
+        if name not in given:
+            raise InputError(f"Give the levels or the range of the new factor {name!r} too.")
+    for name in sorted(given - {*stock.names, *event.so_far}, key=str):
+        raise InputError(
+            f"{name!r} is not a factor. {did_you_mean(name, stock.names)} "
+            "For a new one, say which level every run so far had (--so-far)."
+        )
+    for name, added in event.levels.items():
+        if not added:
+            raise InputError(f"No level of {name!r} is given.")
+
+
+def _merged(domain: Domain, event: Added, ranges: Mapping[str, Range]) -> dict[str, Any]:
+    if event.rows:
+        raise InputError("A study of ranges has no rows. Add levels instead, or just record the result.")
+    merged: dict[str, Any] = {**domain.levels, **{name: [level] for name, level in event.so_far.items()}}
+    for name, added in event.levels.items():
+        if isinstance(merged[name], Range):
+            raise InputError(f"{name!r} is a range, which has no levels. Give it a wider range instead.")
+        merged[name] = list(dict.fromkeys([*merged[name], *added]))
+    for old in domain.factors:
+        if (span := ranges.get(old.name)) and old.kind == "numeric":
+            low, high = old.levels[[0, -1]]
+            if span.low > low or span.high < high:
+                raise InputError(
+                    f"The new range of {old.name!r} must hold the present one, {low:g} to {high:g}. "
+                    "To narrow it, add a constraint."
+                )
+    return merged | dict(ranges)
+
+
+def _listed_with(stock: Stock, event: Added) -> Candidates:
+    before = table = stock.candidates.table.assign(**event.so_far)
+    for number, row in enumerate(event.rows, start=1):
+        if row.keys() != set(table):
+            raise InputError(f"New candidate {number} must have the factors {list(table)}, not {list(row)}.")
+    table = pd.concat([table, pd.DataFrame(event.rows)], ignore_index=True) if event.rows else table
+    for name, levels in event.levels.items():
+        added = [level for level in levels if level != event.so_far.get(name)]
+        others = table.drop(columns=name).drop_duplicates() if table.shape[1] > 1 else pd.DataFrame(index=[0])
+        if len(table) + len(others) * len(added) > MAX_CANDIDATES:
+            raise InputError(
+                f"Those levels of {name!r} would pass the limit of {MAX_CANDIDATES:,} candidates."
+            )
+        table = pd.concat([table, *(others.assign(**{name: level}) for level in added)], ignore_index=True)
+    for name in before.columns:
+        if (column := before[name]).dtype == "category":
+            table[name] = table[name].astype("category")
+        elif column.dtype.kind == "i" and table[name].dtype.kind == "f" and not (table[name] % 1).any():
+            table[name] = table[name].astype(np.int64)  # a typed 90.0 should not turn every 80 into 80.0
+    return Candidates(table)

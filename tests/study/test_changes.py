@@ -1,0 +1,143 @@
+"""Wider ranges, new factors and other constraints, in mid-campaign."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import optlearn as ol
+
+LEVELS = {"metal": ["Fe", "Ni", "Cu"], "heat": [60, 80, 100]}
+RANGES = {"metal": ["Fe", "Ni"], "heat": ol.Range(60, 100)}
+
+
+def begun(factors=LEVELS, **more):
+    """With a result, a correction, a lost run, an infeasible one and two pending."""
+    study = ol.Study(factors, maximize="y", **more)
+    runs = study.suggest(8)
+    for run in runs[:4]:
+        study.record(run, run.settings["heat"] / 10 + (run.settings["metal"] == "Ni"))
+    study.correct(runs[0], 7.5)
+    study.mark_lost(runs[4])
+    study.mark_infeasible(runs[5])
+    return study, runs
+
+
+@pytest.mark.parametrize("factors", [LEVELS, RANGES])
+def test_a_new_factor_is_as_if_it_had_been_there(factors, tmp_path):
+    study, runs = begun(factors, storage=tmp_path / "s.db")
+    study.add({"water": [0, 5]}, so_far={"water": 0})
+    assert set(study.runs().water) == {0}
+
+    whole = ol.Study(factors | {"water": [0, 5]}, maximize="y")
+    whole.record_many(study.results())
+    at = pd.DataFrame({"metal": "Ni", "heat": [60, 100, 100], "water": [0, 0, 5]})
+    pd.testing.assert_frame_equal(study.predict(at), whole.predict(at), atol=0.02)
+
+    assert study.record(runs[6], 3.0) == runs[6].id
+    assert study.record(runs[7].settings | {"water": 0}, 4.0) == runs[7].id
+    with pytest.raises(ol.InputError, match="lack the factor 'water'"):
+        study.record(runs[7].settings, 4.0)
+    assert ol.Study.open(tmp_path / "s.db").suggest(4, preview=True) == study.suggest(4)
+    assert 5 in {run.settings["water"] for run in study.pending}
+
+
+def test_a_workbook_from_before_a_new_factor_still_imports(tmp_path):
+    study, runs = begun()
+    study.write_runs(tmp_path / "round.csv")
+    study.add({"gas": ["air", "argon"]}, so_far={"gas": "air"})
+    pd.read_csv(tmp_path / "round.csv").assign(y=[1.5, 2.5]).to_csv(tmp_path / "round.csv", index=False)
+    assert study.import_file(tmp_path / "round.csv").added == 2
+    assert study.runs().loc[runs[7].id, ["gas", "y"]].tolist() == ["air", 2.5]
+
+
+def test_a_new_factor_reaches_controls_and_related_results():
+    related = pd.DataFrame({"metal": ["Fe", "Ni", "Cu"], "heat": 80, "y": [1.0, 3.0, 2.0]})
+    plate = ol.Plate(12, controls=2, control={"metal": "Fe", "heat": 60})
+    study = ol.Study(LEVELS, maximize="y", plate=plate, knowledge=ol.Knowledge(related=related))
+    study.record_plate(np.arange(len(study.suggest())).reshape(3, 4))
+    study.add({"water": [5]}, so_far={"water": 0})
+    controls = [run.settings for run in study.suggest() if "A control" in run.reason]
+    assert controls == [{"metal": "Fe", "heat": 60, "water": 0}] * 2
+    assert {run.settings["water"] for run in study.plate_runs(1)} == {0}
+
+
+def test_a_job_stops_rather_than_ignore_a_new_factor():
+    study = ol.Study(LEVELS, maximize="y")
+    job = study.job(10)
+    study.add({"water": [0, 5]}, so_far={"water": 0})
+    with pytest.raises(ol.InputError, match="A factor was added"):
+        job.claim(2)
+    job.close()
+    assert not study.pending
+
+
+def test_a_wider_range_is_searched(tmp_path):
+    study = ol.Study({"x": ol.Range(0, 1)}, maximize="y", storage=tmp_path / "s.db")
+    for x in np.linspace(0, 1, 6):
+        study.record({"x": x}, -((x - 1.6) ** 2))
+    study.add({"x": ol.Range(0, 2)})
+    for _ in range(8):
+        (run,) = study.suggest()
+        study.record(run, -((run.settings["x"] - 1.6) ** 2))
+    assert ol.Study.open(tmp_path / "s.db").best().settings["x"] == pytest.approx(1.6, abs=0.15)
+    assert "x=0 to 2" in study.history().settings.tolist()
+
+
+def test_a_range_with_steps_widens_a_list():
+    study = ol.Study({"n": ol.Range(1, 4, integer=True)}, maximize="y")
+    study.add({"n": ol.Range(1, 6, integer=True)})
+    assert study.predict().n.tolist() == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("factors", [LEVELS, RANGES])
+def test_a_constraint_holds_until_it_is_lifted(factors, tmp_path):
+    study, runs = begun(factors, storage=tmp_path / "s.db", constraints="heat >= 60")
+    study.cancel(runs[6:])
+    assert study.best().settings["heat"] > 80
+    hot = study.reserve({"metal": "Ni", "heat": 100})
+    with pytest.warns(ol.DataWarning, match=f"break the constraints: {hot.id}\\."):
+        study.constrain("heat <= 80")
+    study = ol.Study.open(tmp_path / "s.db")
+    study.record(hot, 11.0)
+    assert study.constraints == ["heat >= 60", "heat <= 80"]
+    assert max(one.settings["heat"] for one in [study.best(), *study.suggest(6, preview=True)]) <= 80
+    study.constrain("HEAT<=80", lift=True)
+    assert study.constraints == ["heat >= 60"]
+    assert study.best().settings["heat"] > 80
+
+
+@pytest.mark.parametrize(
+    ("factors", "change", "message"),
+    [
+        (LEVELS, lambda s: s.add({"water": [0, 5]}), "which level every run so far had"),
+        (LEVELS, lambda s: s.add({"heat": [40]}, so_far={"heat": 60}), "needs a new name"),
+        (LEVELS, lambda s: s.add({"y": [1]}, so_far={"y": 0}), "needs a new name"),
+        (LEVELS, lambda s: s.add({"heat": [40]}, so_far={"water": 0}), "levels or the range of"),
+        (LEVELS, lambda s: s.add({"water": [1]}, so_far=0), "so_far gives"),
+        (LEVELS, lambda s: s.add({"heat": ol.Range(0, 200)}), "lists its candidates"),
+        (LEVELS, lambda s: s.constrain("heat > 100"), "leave no candidate"),
+        (LEVELS, lambda s: s.constrain("time < 3"), "'time'"),
+        (LEVELS, lambda s: s.constrain("heat < 70", lift=True), "no constraint 'heat < 70'"),
+        (RANGES, lambda s: s.add({"heat": ol.Range(70, 200)}), "must hold the present one, 60 to 100"),
+        (RANGES, lambda s: s.add({"metal": ol.Range(0, 1)}), "is categorical"),
+        (RANGES, lambda s: s.add({"water": ol.Range(1, 2)}, so_far={"water": 0}), "'water'"),
+        (RANGES, lambda s: s.constrain("heat > 100"), "No settings"),
+    ],
+)
+def test_a_bad_change_changes_nothing(factors, change, message):
+    study = ol.Study(factors, maximize="y")
+    with pytest.raises(ol.InputError, match=message):
+        change(study)
+    assert study.event_count == 0
+
+
+def test_a_level_is_renamed_through_an_export(tmp_path):
+    study, _ = begun(cost={"metal": {"Fe": 1, "Ni": 2, "Cu": 3}})
+    study.export(tmp_path / "s.json")
+    text = (tmp_path / "s.json").read_text().replace(json.dumps("Ni"), json.dumps("nickel"))
+    (tmp_path / "s.json").write_text(text)
+    renamed = ol.Study.from_json(tmp_path / "s.json")
+    pd.testing.assert_frame_equal(renamed.runs(), study.runs().replace("Ni", "nickel"))
+    assert renamed.best().mean == study.best().mean
