@@ -152,6 +152,39 @@ def test_nested_monte_carlo_estimate(name):
     np.testing.assert_allclose(estimate, ol.knowledge_gradient(belief), atol=0.04 * belief.mean.max())
 
 
+# Their results, or their final choices, are not one number for one alternative.
+UNUSUAL = {
+    "maps": (lambda: b.SampledMaps([[0, 0, 1], [0, 1, 1], [1, 1, 2]], [3, 2, 1]), 1),
+    "phases": (lambda: b.PhaseMap({"x": [1, 2, 3, 4]}, 3, [(0, 0), (3, 1)]), 1),
+    "pairs": (lambda: b.Preferences([0.2, 0, -0.1], pairs=[[0, 1], [0, 2], [1, 2]], aim="ranking"), 0),
+    "outcomes": (lambda: b.Tradeoff([ALL["normal"](), ALL["linear"]()], b.Worth.of([1, 2], -50)), [2, 3]),
+    "empirical": (lambda: b.Empirical([[1, 4], [], [2], [], [3, 3, 0]], [0, 2, 5], level=0.7), 6),
+    "drifting": (lambda: b.Forgetting([0, 0.2, 0.1], 1, 1), 1),
+    "adversarial": (lambda: b.ImportanceWeighted(3), 0.5),
+}
+
+
+@pytest.mark.parametrize(("make", "result"), UNUSUAL.values(), ids=UNUSUAL)
+def test_unusual_beliefs_are_immutable_and_agree_with_their_previews(make, result):
+    belief = make()
+    before, after = belief.mean.copy(), belief.update(1, result)
+    np.testing.assert_array_equal(belief.mean, before)
+    assert not np.array_equal(after.mean, before)
+    for x, bad in [(-1, result), (len(belief), result), (0, np.nan)]:
+        with pytest.raises(ol.InputError):
+            belief.update(x, bad)
+    for one in [belief, after] * belief.can("preview"):
+        previewed = [np.exp(one.preview(x).log_gain()) for x in range(len(one))]
+        np.testing.assert_allclose(ol.knowledge_gradient(one), previewed, rtol=1e-4, atol=1e-9)
+        assert max(previewed) > 0
+
+
+def test_no_belief_escapes_these_tests():
+    tested = {type(make()) for make in [*BUILT_IN.values(), *(make for make, _ in UNUSUAL.values())]}
+    offered = {one for name in b.__all__ if isinstance(one := getattr(b, name), type)}
+    assert {one for one in offered if issubclass(one, b.Belief)} - tested == {b.Belief}
+
+
 def test_a_users_belief_serves_in_studies_and_simulations():
     coins = Coins(np.ones(3), np.full(3, 2.0))
     study = ol.Study({"coin": list("abc")}, maximize="heads", belief=coins)

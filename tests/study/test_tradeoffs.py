@@ -184,3 +184,13 @@ def test_even_the_main_effects_of_a_proxy_may_prove_unrelated():
 
     assert estimate(np.sin) == pytest.approx(3, abs=0.5)
     assert abs(estimate(np.cos)) < 1.5
+
+
+def test_linear_outcomes_are_valued_as_their_dense_twins():
+    features = np.random.default_rng(0).normal(size=(2, 7, 3))
+    linear = [ol.beliefs.Linear(one, [0.2, 0, -0.1], 1, 0.5) for one in features]
+    dense = [CorrelatedNormal(b.mean, one @ one.T, 0.5) for b, one in zip(linear, features, strict=True)]
+    worth = Worth.of(np.eye(2), -4)
+    np.testing.assert_allclose(
+        ol.knowledge_gradient(Tradeoff(linear, worth)), ol.knowledge_gradient(Tradeoff(dense, worth))
+    )

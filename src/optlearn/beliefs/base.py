@@ -70,6 +70,10 @@ class Belief(ABC):
         """`update` for a result that is only imagined, where that can be done more cheaply."""
         return self.update(x, observation)
 
+    def sd_of(self, which: Ints) -> Floats:
+        """`sd` of these alternatives, or NaN without one. Override it where a few are cheaper than all."""
+        return np.asarray(self.sd)[which] if self.can("sd") else np.full(len(which), np.nan)
+
     def quantile(self, x: int, probability: float) -> float:
         """The level that the value of `x` falls below with this probability."""
         self.require(["sd", "tail"], "A quantile")

@@ -8,10 +8,11 @@ a value is the lowest plus each gap times g(F), where F is the chance of the res
 F is Beta(weight below, weight above), so the estimate and its preview are exact sums.
 """
 
+import copy
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -21,9 +22,10 @@ from optlearn.beliefs.base import Belief
 from optlearn.beliefs.independent import lone_outcomes
 from optlearn.beliefs.previews import Outcomes
 from optlearn.errors import InputError
-from optlearn.numerics.arrays import Floats, floats, number, positive, read_only, vectors, whole
+from optlearn.numerics.arrays import Floats, Ints, floats, number, positive, read_only, vectors, whole
 
 _DRAWS = 400  # for a value's spread and tails
+_REMEMBERED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class _Arm:
     weights: Floats
     level: float | None
     best_of: int
+    _gains: dict[tuple[float, float], float] = field(default_factory=dict)
 
     def with_results(self, results: Floats) -> "_Arm":
         atoms, where = np.unique(np.append(self.atoms, results), return_inverse=True)
@@ -68,6 +71,20 @@ class _Arm:
     def mean(self) -> float:
         return float(self.atoms[0] + self._expected_parts(0, 0).sum())
 
+    def means_after(self, repeats: float) -> Floats:
+        """Several results are previewed as one that moves the estimate as far."""
+        total = self.weights.sum()
+        return self.mean + math.sqrt(repeats * (total + 1) / (total + repeats)) * (self.futures - self.mean)
+
+    def gain(self, rival: float, repeats: float) -> float:
+        """E[how far the estimate crosses `rival`]. Remembered, since the futures of a batch share most arms."""
+        if (rival, repeats) not in self._gains:
+            if len(self._gains) == _REMEMBERED:
+                self._gains.clear()
+            crossing = (self.means_after(repeats) - rival) * (1 if self.mean <= rival else -1)
+            self._gains[rival, repeats] = float(self.weights @ np.maximum(crossing, 0) / self.weights.sum())
+        return self._gains[rival, repeats]
+
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return self.value_of(rng.dirichlet(self.weights, count))
 
@@ -102,20 +119,33 @@ class Empirical(Belief):
             raise InputError("level must lie strictly between 0 and 1, and cannot be given with best_of.")
         if not isinstance(results, list | tuple | np.ndarray) or not len(results):
             raise InputError("results must hold a list for each alternative, such as [[], [], []].")
-        self.results = [floats(f"results[{x}]", seen).ravel() for x, seen in enumerate(results)]
+        none = np.empty(0)
+        self.results = [
+            floats(f"results[{x}]", seen).ravel() if not isinstance(seen, list) or seen else none
+            for x, seen in enumerate(results)
+        ]
         (self.prior,), self.strength = vectors(prior=prior), positive("strength", strength)
         self.level, self.best_of = level, whole("best_of", best_of)
         atoms, counts = np.unique(self.prior, return_counts=True)
         blank = _Arm(atoms, counts * self.strength / len(self.prior), level, best_of)
-        self._arms = [blank.with_results(seen) if len(seen) else blank for seen in self.results]
+        # Untried alternatives share the first arm, so the work grows with the results, not the alternatives.
+        self._distinct = [blank, *(blank.with_results(seen) for seen in self.results if len(seen))]
+        tried = np.array([len(seen) > 0 for seen in self.results])
+        self._places: Ints = np.cumsum(tried) * tried
+
+    def _arm(self, x: int) -> _Arm:
+        return self._distinct[int(self._places[self._alternative(x)])]
+
+    def __len__(self) -> int:
+        return len(self._places)
 
     @functools.cached_property
     def mean(self) -> Floats:
-        return read_only(np.array([arm.mean for arm in self._arms]))
+        return read_only(np.array([arm.mean for arm in self._distinct])[self._places])
 
     @functools.cached_property
     def sd(self) -> Floats:
-        return read_only(np.array([arm.sd for arm in self._arms]))
+        return read_only(np.array([arm.sd for arm in self._distinct])[self._places])
 
     def value_of(self, results: Floats) -> float:
         """The true value of an alternative whose results are these, all equally likely."""
@@ -123,51 +153,44 @@ class Empirical(Belief):
         return float(arm.value_of(arm.weights / len(results)))
 
     def update(self, x: int, observation: float) -> Self:
-        x, result, after = (
-            self._alternative(x),
-            np.array([number("observation", observation)]),
-            object.__new__(type(self)),
-        )
-        vars(after).update({name: kept for name, kept in vars(self).items() if name not in ("mean", "sd")})
-        after.results, after._arms = list(self.results), list(self._arms)
-        after.results[x], after._arms[x] = (
-            np.append(self.results[x], result),
-            self._arms[x].with_results(result),
-        )
+        result, after = np.array([number("observation", observation)]), copy.copy(self)
+        for cached in ("mean", "sd"):
+            vars(after).pop(cached, None)
+        after._distinct, after._places = list(self._distinct), self._places.copy()
+        after._places[x] = place = self._places[self._alternative(x)] or len(self._distinct)
+        after._distinct[place : place + 1] = [self._arm(x).with_results(result)]
+        after.results = [*self.results[:x], np.append(self.results[x], result), *self.results[x + 1 :]]
         return after
 
     def sample(self, rng: np.random.Generator) -> Floats:
-        return np.array([arm.draw(rng, 1)[0] for arm in self._arms])
+        return np.array([self._distinct[place].draw(rng, 1)[0] for place in self._places.tolist()])
 
     def sample_many(self, rng: np.random.Generator, count: int) -> Floats:
-        return np.array([arm.draws[rng.integers(_DRAWS, size=count)] for arm in self._arms]).T
+        draws = np.array([arm.draws for arm in self._distinct])
+        return np.asarray(draws[self._places[:, None], rng.integers(_DRAWS, size=(len(self), count))].T)
 
     def log_knowledge_gradient(self, repeats: float = 1) -> Floats:
-        """Untried alternatives share one arm, so all of them but a leader have one gradient."""
-        leader, known = int(self.mean.argmax()), dict[tuple[int, bool], float]()
-        keys = [(id(arm), x == leader) for x, arm in enumerate(self._arms)]
-        for x, key in enumerate(keys):
-            if key not in known:
-                known[key] = self.preview(x, repeats).log_gain()
-        return np.array([known[key] for key in keys])
+        leader = int(self.mean.argmax())
+        gains = np.array([arm.gain(float(self.mean[leader]), repeats) for arm in self._distinct])[
+            self._places
+        ]
+        gains[leader] = self._arm(leader).gain(np.delete(self.mean, leader).max(initial=-np.inf), repeats)
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(gains))
 
     def noise_sd(self, x: int) -> float:
         """The noise with which as many normal results would leave the same uncertainty."""
-        return float(self.sd[x]) * math.sqrt(self._arms[x].weights.sum())
+        return float(self.sd[x]) * math.sqrt(self._arm(x).weights.sum())
 
     def tail(self, x: int, level: float) -> float:
-        return float(np.mean(self._arms[x].draws > level))
+        return float(np.mean(self._arm(x).draws > level))
 
     def excess(self, x: int, level: float) -> float:
-        return float(np.maximum(self._arms[x].draws - level, 0).mean())
+        return float(np.maximum(self._arm(x).draws - level, 0).mean())
 
     def preview(self, x: int, repeats: float = 1) -> Outcomes:
-        """Several results are previewed as one that moves the estimate as far."""
-        arm = self._arms[self._alternative(x)]
-        reach = math.sqrt(repeats * (arm.weights.sum() + 1) / (arm.weights.sum() + repeats))
-        return lone_outcomes(
-            self.mean, x, arm.atoms, arm.weights, arm.mean + reach * (arm.futures - arm.mean), False
-        )
+        arm = self._arm(x)
+        return lone_outcomes(self.mean, x, arm.atoms, arm.weights, arm.means_after(repeats), False)
 
     def __neg__(self) -> Self:
         """With `best_of`, the value is then minus the smallest of that many."""

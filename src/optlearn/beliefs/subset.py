@@ -17,13 +17,15 @@ from optlearn.numerics.arrays import Floats, Ints
 
 def subset(belief: Belief, which: Ints) -> Belief:
     """The belief about the alternatives `which`, in rising order, as if there were no others."""
+    if len(which) == len(belief) and isinstance(belief, ScreenedBelief):
+        return belief
+    if hasattr(belief, "among"):
+        return belief.among(which)  # type: ignore[no-any-return]
     if len(which) == len(belief):
         return belief
     if isinstance(belief, CorrelatedNormal):
         covariance = belief.covariance[np.ix_(which, which)]
         return CorrelatedNormal.unchecked(belief.mean[which], covariance, belief.noise_variance[which])
-    if isinstance(belief, ScreenedBelief):
-        return belief.among(which)
     if isinstance(belief, Mirrored):
         return -subset(-belief, which)  # type: ignore[operator, no-any-return]
     if isinstance(belief, Normal | IndependentBelief):

@@ -319,8 +319,6 @@ class Tradeoff(Belief):
 
 
 def _dense(belief: Any, which: Ints) -> CorrelatedNormal:
-    if hasattr(belief, "among"):
-        return belief.among(which)  # type: ignore[no-any-return]
     if isinstance(belief := subset(belief, which), CorrelatedNormal):
         return belief
     previews: list[Any] = [belief.preview(x) for x in range(len(belief))]

@@ -41,6 +41,6 @@ class ImportanceWeighted(Belief):
         loss = (self.high - self.checked_result(observation)) / (self.high - self.low)
         after = type(self)(len(self._losses), self.low, self.high)
         after._losses, after._steps = self._losses.copy(), self._steps + 1
-        after._losses[x] += loss / max(self.odds[self._alternative(x)], 1e-12)
+        after._losses[self._alternative(x)] += loss / max(self.odds[x], 1e-12)
         del after.size  # only a prior offers all its arguments, and so only a prior can be stored
         return after

@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from optlearn.beliefs.process.kernel import BLOCK, JOINT, LEVEL, OWN, RELATED, SCALARS, Points
+from optlearn.beliefs.process.kernel import BLOCK, JOINT, LEVEL, OWN, PRESENT, RELATED, SCALARS, Points
 from optlearn.numerics.arrays import Floats
 
 
 def draw_prior(hyper: Floats, points: Points, rng: np.random.Generator) -> Floats:
     """Values at `points` with covariance k."""
     values = _draw_effects(hyper, points, rng)
-    if (earlier := points.campaigns > 0).any():
+    if (others := points.campaigns != PRESENT).any():
         apart = math.sqrt(1 - hyper[RELATED] ** 2) * _draw_effects(hyper, points, rng)
-        values = np.where(earlier, hyper[RELATED] * values + apart, values)
-    levels = math.sqrt(hyper[LEVEL]) * np.where(earlier, rng.normal(), rng.normal())
+        values = np.where(others, hyper[RELATED] * values + apart, values)
+    levels = math.sqrt(hyper[LEVEL]) * np.where(others, rng.normal(), rng.normal())
     offsets = np.append(0.0, math.sqrt(hyper[BLOCK]) * rng.normal(size=int(points.blocks.max())))
     values = points.amplitudes * (values + levels) + points.trends * rng.normal()
     return np.asarray(values + offsets[points.blocks.astype(int)])

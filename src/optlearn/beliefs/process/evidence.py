@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from optlearn.beliefs.process.kernel import Points
+from optlearn.beliefs.process.kernel import PRESENT, Points
 from optlearn.numerics.arrays import Floats, Ints
 
 # Standardised results are rounded, so that a change of units leaves the very same numbers to fit.
@@ -66,7 +66,7 @@ def points_of(readings: Sequence[Reading], candidates: Points) -> Points:
     points = candidates.take(np.array([reading.candidate for reading in readings], dtype=np.int64))
     for column, reading in enumerate(readings):
         if reading.coordinates is not None:
-            points.coordinates[:, column], points.campaigns[column] = reading.coordinates, 0.0
+            points.coordinates[:, column], points.campaigns[column] = reading.coordinates, PRESENT
     points.blocks[:] = [reading.block for reading in readings]
     return points._replace(labels=Points.at(points.coordinates).labels)
 

@@ -15,7 +15,7 @@ from optlearn.beliefs.process.hyperparameters import (
 )
 from optlearn.beliefs.process.inputs import Inputs
 from optlearn.beliefs.process.intervals import with_intervals
-from optlearn.beliefs.process.kernel import prior_variance
+from optlearn.beliefs.process.kernel import EARLIER, prior_variance
 from optlearn.beliefs.process.posterior import Member, Posterior
 from optlearn.beliefs.process.profile import variance_profile
 from optlearn.numerics.arrays import Floats, Ints
@@ -58,7 +58,7 @@ class Fit(NamedTuple):
             trends = np.round(_GUESS_DOUBT * (inputs.guess - inputs.guess.mean()) / units.scale, 7)
             candidates = candidates._replace(trends=trends)
         points = inputs.with_proxies(points_of([*readings, *inputs.related], candidates))
-        points.campaigns[len(own) :] = 1.0
+        points.campaigns[len(own) :] = EARLIER
         stated = np.full(len(points.labels), np.nan)
         stated[: len(own)] = [
             np.nan if r.stderr is None else units.standard_variance(r.stderr) for r in readings

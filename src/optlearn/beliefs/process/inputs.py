@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from optlearn.beliefs.process.evidence import Reading
-from optlearn.beliefs.process.kernel import MAX_POSITION, Points
+from optlearn.beliefs.process.kernel import MAX_POSITION, PROXY, Points
 from optlearn.beliefs.process.knowledge import Knowledge
 from optlearn.errors import MAX_MEASURED_CONDITIONS, DataWarning, InputError
 from optlearn.numerics.arrays import Floats, Ints, number
@@ -59,7 +59,7 @@ class Inputs:
     def with_proxies(self, points: Points) -> Points:
         """Cheaper fidelities as a campaign of their own, so that even their main effects may prove unrelated."""
         for row, real in self._real:
-            points.campaigns[~np.isclose(points.coordinates[row], real)] = 2.0
+            points.campaigns[~np.isclose(points.coordinates[row], real)] = PROXY
         return points
 
     def reading(self, settings: Mapping[str, Any], value: float, stderr: float | None = None) -> Reading:

@@ -22,6 +22,9 @@ from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled
 # then d values each of main, share and rate.
 NOISE, OWN, JOINT, LEVEL, BLOCK, RELATED, SCALARS = range(7)
 MAIN, SHARE, RATE = range(3)
+# The campaigns that a point may belong to: the study's own, an earlier one, or that of cheaper fidelities.
+PRESENT, EARLIER, PROXY = 0.0, 1.0, 2.0
+
 # These keep exp(rate * position) within range. Categories have rate 0.
 MAX_RATE, MAX_POSITION = 100.0, 3.0
 

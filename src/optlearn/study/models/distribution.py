@@ -37,6 +37,7 @@ class DistributionModel(LearnedModel):
             return self.blank()
         beyond = (np.ptp(values) or abs(values[0]) or 1.0) / 2
         prior = [values.min() - beyond, *np.quantile(values, np.linspace(0, 1, 10)), values.max() + beyond]
-        ends = np.cumsum(np.bincount(where, minlength=len(self.stock.candidates)))
-        results = np.split(values[np.argsort(where, kind="stable")], ends[:-1])
+        results: list[list[float]] = [[] for _ in range(len(self.stock.candidates))]
+        for x, value in zip(where.tolist(), values.tolist(), strict=True):
+            results[x].append(value)
         return Empirical(results, prior, level=self._recipe.level, best_of=self._recipe.best_of)

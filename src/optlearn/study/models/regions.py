@@ -16,7 +16,7 @@ from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import Ints
 from optlearn.policies import History, history_of
 from optlearn.study import reasons
-from optlearn.study.advice import Advisor, Shortlist
+from optlearn.study.advice import FIRST_BATCH, Advisor, Shortlist
 from optlearn.study.events import Event, Recorded
 from optlearn.study.models.base import Model, Observed, Recipe
 from optlearn.study.records import Best, Result, Run
@@ -117,7 +117,7 @@ class MapAdvisor(Advisor):
         preview = short.among.preview(place)
         assert isinstance(preview, Choices)
         if len(set(names)) == 1:
-            sentences = ["No results yet, so this is part of a first batch that spreads over all the factors"]
+            sentences = [FIRST_BATCH.format("")]
         elif (moved := float(preview.weights[preview.gains() > 0].sum())) > 0:
             sentences.append(f"Its result could redraw {reasons.percent(moved)} of the map")
         sentences += [chooser] * bool(chooser)
@@ -197,9 +197,9 @@ class RegionModel(Model):
         spare = 0 if self._known or len(spellings) == MAX_CLASSES else 1
         names = [*spellings.values(), *[_UNSEEN] * max(spare, 2 - len(spellings))]
         if self._latest is None or self._latest[0] != names:
-            self._latest = names, 0, self._prior or PhaseMap(self.stock.candidates, len(names))
+            self._latest = names, 0, (self._prior or PhaseMap(self.stock.candidates, len(names))).named(names)
         _, absorbed, belief = self._latest
         for result in results[absorbed:]:
             belief = belief.update(result.candidate, list(spellings).index(level_key(str(result.value))))
-        self._latest = names, len(results), (belief := belief.named(names))
+        self._latest = names, len(results), belief
         return belief
