@@ -56,7 +56,7 @@ def test_tree_is_solved_and_drawn(tmp_path, monkeypatch):
         "optimal BetaBernoulli([1,1,1],1) --horizon 5 --policy Thompson",
         "tree --horizon 50",
         "tree --horizon 2 --out tree.png",
-        "tree --horizon 2 --out no/such/folder/tree.svg",
+        f"tree --horizon 2 --out {__file__}/tree.svg",
     ],
 )
 def test_bad_input_exits_2(line):

@@ -126,3 +126,9 @@ def test_a_factor_a_range_and_a_constraint_are_added():
     assert "Constraints: none" in run("constrain s.db --lift 'heat+water<=90'")
     first = ol.Study.open("s.db").results().iloc[0].to_dict()
     assert first == {"base": "CsF", "heat": 70, "water": 0, "time": 2.5, "gas": "air", "y": 5}
+
+
+def test_a_wild_result_is_doubted_as_it_is_recorded():
+    run("create s.db --maximize y --levels x=1,2,3")
+    assert not any("Warning" in run(f"record s.db {70 + x} --set x={x}") for x in (1, 2, 3))
+    assert "Warning: Run 4: 87500 is far from the other results" in run("record s.db 87500 --set x=2")

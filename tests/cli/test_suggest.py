@@ -139,3 +139,12 @@ def test_help_loads_nothing_heavy():
         "sys.exit(' '.join({'numpy', 'pandas', 'numba'} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_an_infeasible_row_is_not_suggested_again(sheet, tmp_path):
+    path = sheet("a,y\n1,3\n2,Infeasible\n3,4\n4,lost\n5,\n")
+    for _ in range(2):  # the second replaces the first's sheet, which holds nothing new
+        answer = document(path, "--maximize", "y", "--batch", 8, "--out", tmp_path / "next.csv")
+    suggested = {one["settings"]["a"] for one in answer["suggestions"]}
+    assert (2 in suggested, 4 in suggested, answer["warnings"]) == (False, True, [])
+    assert "2 results, 5 candidates, 1 lost, 1 infeasible" in run(path, "--maximize", "y").stdout

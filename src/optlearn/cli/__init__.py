@@ -63,5 +63,5 @@ def main() -> None:
     # Hunting for cycles among the libraries' objects, as they load and again at exit, takes two fifths of a command.
     atexit.register(gc.freeze)
     if sys.argv[1:2] not in (["serve"], ["run"], ["backtest"]):  # these live long enough to leave garbage
-        gc.set_threshold(200_000)
+        gc.set_threshold(2_000_000)
     app()

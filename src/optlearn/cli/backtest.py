@@ -9,7 +9,7 @@ from optlearn.cli import simulation_output as output
 from optlearn.cli.run import Scheduler
 from optlearn.cli.terminal import tell
 from optlearn.errors import InputError
-from optlearn.intake.outcomes import Aim
+from optlearn.intake.outcomes import TypedGoal
 
 
 def backtest(
@@ -34,7 +34,7 @@ def backtest(
     """Replay your measured table against random choice, expected improvement and Thompson sampling."""
     if (maximize is None) == (minimize is None):
         raise InputError("Give exactly one of --maximize COLUMN and --minimize COLUMN.")
-    aim = Aim.from_options(maximize, minimize, None)
+    aim = TypedGoal.from_options(maximize, minimize, None)
     output.check_plot(plot)
 
     from optlearn import simulation, tables

@@ -8,13 +8,14 @@ import typer
 
 from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
-from optlearn.cli.terminal import counted, print_json, say, show_sections, tell
+from optlearn.cli.terminal import counted, print_json, say, show_sections
 from optlearn.errors import MAX_BATCH, InputError
 from optlearn.intake.levels import levels_given
 from optlearn.plain import plain
 
 if TYPE_CHECKING:
     from optlearn.study import Run, Study
+    from optlearn.study.checks import Checks
 
 _MOST_SHOWN = 24
 
@@ -45,7 +46,7 @@ def suggest_for_study(
             raise InputError(
                 f"{error} The runs are pending: write them with optlearn export --pending."
             ) from None
-        _tell_outliers(study)
+        stored.tell_outliers(study)
         if as_json:
             best = study.best() if study.has_best else None
             counts = {"results": study.result_count, "candidates": study.candidate_count, "pending": waiting}
@@ -56,7 +57,7 @@ def suggest_for_study(
         sections = [
             (_title(study, waiting), [("Note", "The funds pay for no more.")] * (len(runs) < (batch or 1)))
         ]
-        sections += [("Model checks", [("", line) for line in _check_sentences(study)])] if checks else []
+        sections += [_checked(study, checks)] if checks else []
         title = (
             "Would run next" if preview else f"Run next, as {runs[0].block}" if runs[0].well else "Run next"
         )
@@ -78,7 +79,7 @@ def status(
     """Say what looks best, how sure that is, and whether it is worth going on."""
     with stored.opened(storage) as study:
         now, pending = study.status(batch), study.pending
-        _tell_outliers(study)
+        stored.tell_outliers(study)
         if as_json:
             extras = {
                 "text": now.sentences(),
@@ -89,7 +90,7 @@ def status(
             return
         *facts, advice = now.sentences()
         sections = [(_title(study, len(pending)), [("", line) for line in facts])]
-        sections += [("Model checks", [("", line) for line in _check_sentences(study)])] if check else []
+        sections += [_checked(study, study.check())] if check else []
         sections += [("Pending", _listed(pending, _MOST_SHOWN // 2, reasons=False))] if pending else []
         show_sections([*sections, (advice, [])])
 
@@ -153,10 +154,7 @@ def _listed(runs: "list[Run]", most: int, reasons: bool = True) -> list[tuple[st
     return lines + [("", f"and {len(runs) - most:,} more")] * (len(runs) > most)
 
 
-def _check_sentences(study: "Study") -> list[str]:
-    return study.check().sentences([f"Run {run}" for run in study.result_runs])
-
-
-def _tell_outliers(study: "Study") -> None:
-    for outlier in study.outliers():
-        tell(f"Warning: Run {study.result_runs[outlier.index]}: {outlier.message}")
+def _checked(study: "Study", checks: "Checks") -> tuple[str, list[tuple[str, str]]]:
+    return "Model checks", [
+        ("", line) for line in checks.sentences([f"Run {run}" for run in study.result_runs])
+    ]

@@ -11,6 +11,7 @@ from optlearn.cli import simulation_output as output
 from optlearn.cli.compare import Discount, Objective
 from optlearn.cli.terminal import print_json, printable
 from optlearn.errors import InputError
+from optlearn.files import replacing
 from optlearn.intake.expressions import built, constructors, numbers
 
 _UNIFORM_PAIR = "BetaBernoulli([1,1],[1,1])"
@@ -18,7 +19,7 @@ _FORMATS = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".txt": "text"}
 
 BeliefText = Annotated[str, typer.Argument(metavar="[BELIEF]", help="The prior, written as in Python.")]
 Horizon = Annotated[int, typer.Option(metavar="N", help="Experiments to plan for.")]
-Aim = Annotated[Objective, typer.Option(help="What is maximised.")]
+PlainObjective = Annotated[Objective, typer.Option(help="What is maximised.")]
 MaxGb = Annotated[float | None, typer.Option(metavar="GB", help="Memory to allow. Default: what is free.")]
 MaxHours = Annotated[float, typer.Option(metavar="HOURS", help="Refuse a job expected to take longer.")]
 
@@ -32,7 +33,7 @@ def belief_from(text: str) -> Any:
 def optimal(
     horizon: Horizon,
     belief: BeliefText = _UNIFORM_PAIR,
-    objective: Aim = Objective.CUMULATIVE,
+    objective: PlainObjective = Objective.CUMULATIVE,
     discount: Discount = 1.0,
     policy: output.Policies = None,
     truth: Annotated[
@@ -90,7 +91,7 @@ def optimal(
 def tree(
     horizon: Horizon,
     belief: BeliefText = _UNIFORM_PAIR,
-    objective: Aim = Objective.CUMULATIVE,
+    objective: PlainObjective = Objective.CUMULATIVE,
     discount: Discount = 1.0,
     labels: Annotated[str | None, typer.Option(metavar="A,B", help="The alternatives' names.")] = None,
     depth: Annotated[int, typer.Option(metavar="N", help="Decisions to draw.")] = 3,
@@ -120,10 +121,8 @@ def tree(
     )
     if out is not None:
         drawing = getattr(solved, _FORMATS[out.suffix.lower()])(depth, best_only)
-        try:
-            out.write_text(drawing + "\n", encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror}.") from None
+        with replacing(out) as draft:
+            draft.write_text(drawing + "\n", encoding="utf-8")
     best = [solved.labels[x] for x in solved.root.best]
     if as_json:
         print_json({"value": solved.value, "best": best, "nodes": solved.nodes, "states": solved.states})

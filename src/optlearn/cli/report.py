@@ -8,7 +8,7 @@ import typer
 from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import say, tell, telling_warnings
-from optlearn.errors import MAX_BATCH, InputError
+from optlearn.errors import MAX_BATCH
 from optlearn.files import names_a_database
 from optlearn.intake.levels import named_levels
 
@@ -64,10 +64,7 @@ def report(
     document.check_destination(out)
     with telling_warnings():
         if names_a_database(source):
-            for name in (name for name, given in reading.items() if given):
-                raise InputError(
-                    f"--{name.replace('_', '-')} is for a sheet. A study keeps what it was created with."
-                )
+            stored.refuse_sheet_options(reading, ())
             document.report(open_stored(source), out, title=title or short_name(source), batch=batch)
         else:
             reading |= {

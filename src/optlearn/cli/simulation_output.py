@@ -9,6 +9,7 @@ import typer
 
 from optlearn.cli.terminal import print_json, printable
 from optlearn.errors import InputError
+from optlearn.files import replacing
 from optlearn.intake.expressions import policy_named
 
 if TYPE_CHECKING:
@@ -62,8 +63,5 @@ def show(
             )
         )
     if plot is not None:
-        try:
-            plot.parent.mkdir(parents=True, exist_ok=True)
-            result.plot(y_title).write_html(plot)
-        except OSError as error:
-            raise InputError(f"Cannot write {plot}: {error.strerror}.") from None
+        with replacing(plot) as draft:
+            result.plot(y_title).write_html(draft)

@@ -1,12 +1,13 @@
 """The arguments that name a stored study, its runs and its levels."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from optlearn.cli.terminal import telling_warnings
+from optlearn.cli.terminal import tell, telling_warnings
+from optlearn.errors import InputError
 
 if TYPE_CHECKING:
     from optlearn.study import Study
@@ -25,6 +26,20 @@ CostOption = Annotated[
         metavar="COST", help="A run's cost: a number, a column, or FACTOR=A:3,B:5. Repeat to add up factors."
     ),
 ]
+
+
+def refuse_sheet_options(given: Mapping[str, object], allowed: Container[str]) -> None:
+    """Of a command that takes a sheet or a study, now that it has a study."""
+    for name, value in given.items():
+        if name not in allowed and value not in (None, False, []):
+            raise InputError(
+                f"--{name.replace('_', '-')} is for a sheet. A study keeps what it was created with."
+            )
+
+
+def tell_outliers(study: "Study") -> None:
+    for outlier in study.outliers():
+        tell(f"Warning: Run {study.result_runs[outlier.index]}: {outlier.message}")
 
 
 @contextlib.contextmanager

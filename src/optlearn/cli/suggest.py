@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from optlearn.cli import sheet_options as options
+from optlearn.cli.campaign import suggest_for_study
+from optlearn.cli.study_options import refuse_sheet_options
 from optlearn.cli.terminal import print_json, tell, telling_warnings
 from optlearn.errors import MAX_BATCH, InputError
 from optlearn.files import names_a_database
 from optlearn.intake.levels import named_levels
-from optlearn.intake.outcomes import Aim
+from optlearn.intake.outcomes import TypedGoal
 
 _FOR_A_STUDY = {"path", "batch", "where", "preview", "out", "force", "pending", "check", "as_json"}
 
@@ -66,22 +68,12 @@ def suggest(
     A stored study knows its own outcome and factors, and keeps the suggestions pending until they are recorded.
     """
     if names_a_database(path):
-        given = dict(locals())
-        from optlearn.cli.campaign import suggest_for_study
-
-        if settled := [
-            name
-            for name, value in given.items()
-            if name not in _FOR_A_STUDY and value not in (None, False, [])
-        ]:
-            raise InputError(
-                f"--{settled[0].replace('_', '-')} is for a sheet. A study keeps what it was created with."
-            )
+        refuse_sheet_options(locals(), _FOR_A_STUDY)
         suggest_for_study(path, batch, where, preview, out, force, check, as_json)
         return
     if where or preview:
         raise InputError("--where and --preview are for a stored study. See optlearn create.")
-    aim = Aim.from_options(maximize, minimize, target)
+    aim = TypedGoal.from_options(maximize, minimize, target)
 
     from optlearn import tables
     from optlearn.intake.knowledge import as_number, columns_beside, knowledge_in
@@ -95,14 +87,15 @@ def suggest(
         tables.check_destination(table, out, force=force)
 
     # Only now Numba, so that a bad sheet is refused without the wait.
-    from optlearn.cli.suggest_report import Report
+    from optlearn.cli.suggest_report import Round
+    from optlearn.intake.results import take_results
     from optlearn.study import Study
 
     with telling_warnings():
         knowledge = knowledge_in(table, aim.column, as_number(spread), related, tell)
         goal = aim.study_arguments(table.outcome)
         study = Study(table.candidates, noise=noise, seed=seed, budget=budget, knowledge=knowledge, **goal)
-        study.record_many(table.recordable())
+        taken = take_results(study, table)
         for settings in table.running().to_dict("records") if pending else []:
             study.reserve({str(name): level for name, level in settings.items()})
         running = len(study.pending)
@@ -111,7 +104,7 @@ def suggest(
         plan = tables.Plan(
             table, [tables.Planned(run.candidate, run.reason) for run in runs], estimates, pending
         )
-        report = Report(aim, study, runs, plan, running, out, study.check() if check else None)
+        report = Round(aim, study, taken, runs, plan, running, out, study.check() if check else None)
         if out:
             tables.write_plan(plan, out, force=force)
         for warning in report.warnings():

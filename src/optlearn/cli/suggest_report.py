@@ -8,29 +8,27 @@ from typing import Any
 
 from optlearn.cli.terminal import counted, show_sections
 from optlearn.intake.descriptions import describe_factor, skipped_cells, unused_parts
-from optlearn.intake.outcomes import Aim
+from optlearn.intake.outcomes import TypedGoal
 from optlearn.study import Study
 from optlearn.study.checks import Checks
+from optlearn.study.frames import failures
 from optlearn.study.reasons import rounder, written_settings
 from optlearn.study.records import Run
 from optlearn.tables import Plan, Table
 
 
 @dataclass(frozen=True)
-class Report:
+class Round:
     """One round's advice. `running` counts the earlier suggestions that it allowed for."""
 
-    aim: Aim
+    aim: TypedGoal
     study: Study
+    table: Table
     runs: Sequence[Run]
     plan: Plan
     running: int
     out: Path | None
     checks: Checks | None
-
-    @property
-    def table(self) -> Table:
-        return self.plan.table
 
     def warnings(self) -> list[str]:
         """Everything that deserves a second look, by the sheet's rows."""
@@ -81,6 +79,8 @@ class Report:
         table = self.table
         source = table.book.path.name + ("" if table.book.delimiter else f", sheet {table.layout.sheet.name}")
         counts = [counted(len(table.results), "result"), counted(self.study.candidate_count, "candidate")]
+        with self.study.analysed() as analysis:
+            counts += failures(analysis.ledger)
         counts += [f"{self.running:,} running"] * bool(self.running)
         yield f"{source}: {', '.join(counts)}", list(self._understanding())
         if self.study.informed:

@@ -73,6 +73,7 @@ def record(
             run = study.record(
                 used if run is None else run, value, stderr, settings=used, block=block, note=note, key=key
             )
+        stored.tell_outliers(study)
     print_json({"run": run}) if as_json else say(f"Run {run}: {result}.")
 
 
@@ -112,6 +113,7 @@ def import_results(
             report = study.import_file(
                 path, block=block, sheet=sheet, repeats=repeats and repeats.value, **common
             )
+        stored.tell_outliers(study)
     print_json(report) if as_json else say(
         f"{report}" + "\nThis was a preview; nothing has changed." * preview
     )

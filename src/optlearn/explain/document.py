@@ -15,6 +15,7 @@ from optlearn.explain.summary import Summary, check_sentences, usual_batch
 from optlearn.files import replacing
 from optlearn.intake.descriptions import describe_factor
 from optlearn.study import Run, Study
+from optlearn.study.frames import failures
 from optlearn.traffic import TrafficTest
 from optlearn.traffic.wording import estimate_columns, verdict
 
@@ -67,7 +68,7 @@ def traffic_parts(test: TrafficTest) -> dict[str, Any]:
 
 
 def _study_parts(study: Study, batch: int | None) -> dict[str, Any]:
-    with study.analysed():
+    with study.analysed() as analysis:
         runs: Sequence[Run] = [] if batch else study.pending
         if not (pending := bool(runs)):
             batch = batch or usual_batch(study)
@@ -78,7 +79,11 @@ def _study_parts(study: Study, batch: int | None) -> dict[str, Any]:
         return {
             "summary": summary,
             "goal": study.definition.goal.described(),
-            "factors": [describe_factor(factor) for factor in study.factors],
+            "failures": failures(analysis.ledger),
+            "factors": [
+                *map(describe_factor, study.factors),
+                *(f"Constraint: {one}" for one in study.constraints),
+            ],
             "runs": runs,
             "pending": pending,
             "reasons": _drawn(PICTURES["why"], study, runs[0]) if runs else [],

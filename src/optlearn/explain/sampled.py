@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from optlearn.beliefs import Sampled
-from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.subset import subset
 from optlearn.errors import InputError
 from optlearn.explain.marks import RESULT, result_dots
-from optlearn.explain.view import points_of, thinned, viewing
+from optlearn.explain.view import thinned, values_of, viewing
 from optlearn.numerics.arrays import Floats
 from optlearn.plots import BLUE, GREY, INK, Figure, line_styles, new_figure, shortened, tinted, titled
 from optlearn.spaces.selection import matching
@@ -36,7 +35,7 @@ def curves(study: Study, along: str | None = None) -> Figure:
             raise InputError("Curves need one outcome, and a numeric factor that varies.")
         held = view.candidates.settings(view.advisor.leader)
         del held[factor.name]
-        view = view.including([held | {factor.name: level} for level in points_of(factor, 60)])
+        view = view.including([held | {factor.name: level} for level in values_of(factor, 60)])
         line = np.flatnonzero(matching({name: [level] for name, level in held.items()}, view.candidates))
         numbers = view.candidates.numbers(factor.name)
         which = thinned(line[np.argsort(numbers[line])], _MOST_POINTS)
@@ -45,11 +44,7 @@ def curves(study: Study, along: str | None = None) -> Figure:
             caption = _draw_weighted(figure, belief, x, sign * belief.curves[:, which])
         else:
             order = np.argsort(which)
-            among = (
-                belief.among(which[order])
-                if isinstance(belief, GaussianProcess)
-                else subset(belief, which[order])
-            )
+            among = subset(belief, which[order])
             if (truths := possible_truths(among, np.random.default_rng(0))) is None:
                 raise InputError("This study's belief cannot draw possible truths.")
             for rank, truth in enumerate(truths[:_DRAWS, np.argsort(order)]):

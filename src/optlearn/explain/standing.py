@@ -8,7 +8,7 @@ from optlearn.beliefs import Preferences
 from optlearn.errors import InputError
 from optlearn.explain.labels import hover, level_text, named_rows, ticks
 from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, plus_minus, result_dots, whiskers
-from optlearn.explain.view import Z90, View, leaders_by, points_of, thinned, viewing
+from optlearn.explain.view import Z90, View, leaders_by, thinned, values_of, viewing
 from optlearn.numerics.arrays import Ints, whole
 from optlearn.plots import BLUE, GREEN, GREY, SKY, Figure, add_band, new_figure, shortened, tinted, titled
 from optlearn.spaces import Factor
@@ -100,7 +100,7 @@ def effects(study: Study, outcome: str | None = None) -> Figure:
             rows, columns, shared_yaxes="all", vertical_spacing=gap / ((180 + gap) * rows - gap)
         )
         centre = view.candidates.settings(view.advisor.leader)
-        paths = [[centre | {one.name: level} for level in points_of(one)] for one in factors if view.ranged]
+        paths = [[centre | {one.name: level} for level in values_of(one)] for one in factors if view.ranged]
         view = view.including([settings for path in paths for settings in path])
         for index, factor in enumerate(factors):
             path = np.array([*map(view.candidates.find, paths[index])]) if paths else None
@@ -211,11 +211,11 @@ def pareto(study: Study, x: str | None = None, y: str | None = None) -> Figure:
             (x, figure.update_xaxes, figure.add_vline),
             (y, figure.update_yaxes, figure.add_hline),
         ):
-            sign, index = advisor.aim.signs[name], view.goal.outcomes.index(name)
+            sign, index = advisor.several.signs[name], view.goal.outcomes.index(name)
             update(
                 title=shortened(name, 36) + f" ({'higher' if sign > 0 else 'lower'} is better)" * bool(sign)
             )
-            for limit in advisor.aim.requirements:
+            for limit in advisor.several.requirements:
                 if np.flatnonzero(limit.weights).tolist() == [index]:
                     line = {"color": GREY, "dash": "dash"}
                     rule(
@@ -224,5 +224,7 @@ def pareto(study: Study, x: str | None = None, y: str | None = None) -> Figure:
                         annotation_text=shortened(limit.text, 40),
                     )
         caption = "No candidate is estimated to beat one of the Pareto set on every outcome."
-        caption += " Only those sure enough to meet the requirements count." * bool(advisor.aim.requirements)
+        caption += " Only those sure enough to meet the requirements count." * bool(
+            advisor.several.requirements
+        )
         return titled(figure, "The trade-off", caption, 460)

@@ -9,7 +9,7 @@ from optlearn.beliefs.maps import MapBelief
 from optlearn.errors import InputError
 from optlearn.explain.labels import hover, level_text, ticks
 from optlearn.explain.marks import BEST, dots, estimate_texts
-from optlearn.explain.view import View, leaders_by, points_of, thinned, viewing
+from optlearn.explain.view import View, leaders_by, thinned, values_of, viewing
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.plots import COLOURS, INK, SKY, VERMILION, Figure, new_figure, shortened, tinted, titled
 from optlearn.spaces import Factor
@@ -37,7 +37,7 @@ class Side:
         codes = view.codes(factor)
         if factor.kind == "numeric":
             numbers = view.candidates.numbers(factor.name)
-            points = np.array(points_of(factor, most), dtype=float)
+            points = np.array(values_of(factor, most), dtype=float)
             points = points[thinned(np.arange(len(points)), most)]
             cells = np.searchsorted((points[1:] + points[:-1]) / 2, numbers)
             return cls(
@@ -102,7 +102,7 @@ def factor_map(
         members = np.flatnonzero(view.advisor.menu.choosable | view.advisor.menu.runnable)
         if view.ranged:
             centre = view.candidates.settings(view.advisor.leader)
-            across, up = (points_of(one, _MOST_CELLS)[:_MOST_CELLS] for one in (first, second))
+            across, up = (values_of(one, _MOST_CELLS)[:_MOST_CELLS] for one in (first, second))
             lattice = [centre | {first.name: a, second.name: b} for a in across for b in up]
             view = view.including(lattice)
             members = np.array(
@@ -217,7 +217,7 @@ def _two_factors(view: View, x: str | None, y: str | None, least: int = 2) -> li
     if x is not None and x == y:
         raise InputError("Choose two different factors.")
     spare = [one for one in view.varied if one.name not in (x, y)]
-    wanted = sorted(spare, key=lambda one: -len(points_of(one)))[: [x, y].count(None)]
+    wanted = sorted(spare, key=lambda one: -len(values_of(one)))[: [x, y].count(None)]
     spare = [one for one in spare if one in wanted]
     chosen = [view.candidates.factor(name) if name else spare.pop() if spare else None for name in (x, y)]
     if len(factors := [one for one in chosen if one]) < least:

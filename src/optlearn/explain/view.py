@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from optlearn.beliefs import Belief
-from optlearn.beliefs.process import GaussianProcess
+from optlearn.beliefs.subset import subset
 from optlearn.beliefs.tradeoff import Tradeoff
 from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import Floats, Ints
@@ -19,8 +19,8 @@ from optlearn.study import Study
 from optlearn.study.advice import Advisor, Shortlist
 from optlearn.study.analysis import Analysis
 from optlearn.study.goal import Goal
-from optlearn.study.models import Contexts
 from optlearn.study.models.comparisons import ComparisonModel, items_of
+from optlearn.study.models.contexts import arriving_in
 from optlearn.study.records import Result
 
 Z90 = NormalDist().inv_cdf(0.95)
@@ -62,8 +62,7 @@ class View:
     @functools.cached_property
     def arriving(self) -> list[str]:
         """The factors that are a context, and not chosen."""
-        recipe = self.analysis.ledger.definition.belief
-        return recipe.names(self.candidates) if isinstance(recipe, Contexts) else []
+        return arriving_in(self.analysis.ledger.stock)
 
     @functools.cached_property
     def worth(self) -> Floats:
@@ -91,9 +90,7 @@ class View:
         return self.goal.sign * np.asarray(self._belief(outcome).mean)
 
     def sds(self, outcome: str, which: Ints) -> Floats:
-        if isinstance(belief := self._belief(outcome), GaussianProcess):
-            return belief.sd_of(which)
-        return np.asarray(belief.sd)[which] if belief.can("sd") else np.full(len(which), np.nan)
+        return self._belief(outcome).sd_of(which)
 
     def intervals(self, outcome: str, which: Ints) -> tuple[Floats, Floats]:
         """The ends of 90% intervals."""
@@ -136,7 +133,7 @@ class View:
         settings = self.candidates.settings(keep[0])
         alike = matching({name: [settings[name]] for name in self.arriving}, self.candidates)
         which = np.union1d(np.flatnonzero(alike & self.advisor.menu.choosable), keep)
-        return Shortlist(which, self.advisor.belief.among(which), np.zeros(len(which)), [])  # type: ignore[attr-defined]
+        return Shortlist(which, subset(self.advisor.belief, which), np.zeros(len(which)), [])
 
     def in_units(self, short: Shortlist, gains: Floats) -> Floats:
         top = float(np.max(short.among.mean))
@@ -167,7 +164,7 @@ def checked(study: Study) -> Study:
     return study
 
 
-def points_of(factor: Factor, count: int = _POINTS_OF_A_RANGE) -> list[object]:
+def values_of(factor: Factor, count: int = _POINTS_OF_A_RANGE) -> list[object]:
     """A factor's levels, or evenly spaced values of its range."""
     if factor.span is None:
         return list(factor.values)

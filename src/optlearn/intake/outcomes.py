@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from optlearn.errors import InputError
 
 
-class Aim(NamedTuple):
+class TypedGoal(NamedTuple):
     """The outcome as the user named it, and what they want of it."""
 
     column: str
@@ -15,7 +15,7 @@ class Aim(NamedTuple):
     value: float | None = None
 
     @classmethod
-    def from_options(cls, maximize: str | None, minimize: str | None, target: str | None) -> "Aim":
+    def from_options(cls, maximize: str | None, minimize: str | None, target: str | None) -> "TypedGoal":
         if [maximize, minimize, target].count(None) != 2:
             raise InputError(
                 "Give exactly one of --maximize COLUMN, --minimize COLUMN and --target COLUMN=VALUE."

@@ -1,6 +1,5 @@
 """A new study from a sheet or from typed factors. `optlearn create`, the report and the page all start here."""
 
-import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,11 +13,10 @@ from optlearn.intake import models as modelling
 from optlearn.intake.expressions import built, constructors, policy_named
 from optlearn.intake.knowledge import as_number, columns_beside, knowledge_in
 from optlearn.intake.levels import as_levels, clauses, cost_given, factor_named, levels_given, settings_given
-from optlearn.intake.outcomes import Aim, SeveralOutcomes, several_in
+from optlearn.intake.outcomes import SeveralOutcomes, TypedGoal, several_in
+from optlearn.intake.results import take_results
 from optlearn.spaces import Factor, Range
 from optlearn.study import Plate, Study, models
-from optlearn.study.sheets import Row
-from optlearn.study.typed import fate_in
 from optlearn.tables import Hints, Table, read_book, understand
 from optlearn.tables.layout import with_outcome
 from optlearn.tables.names import find_column, fold
@@ -88,11 +86,11 @@ class Setup:
             maximize, minimize, self.target, self.weight, self.require, self.confidence, self.path, self.sheet
         )
         if several:
-            aim = Aim(several.outcomes[0], "maximize")
+            aim = TypedGoal(several.outcomes[0], "maximize")
         elif self.classify:
-            aim = Aim(self.classify, "classify")
+            aim = TypedGoal(self.classify, "classify")
         else:
-            aim = Aim.from_options(next(iter(maximize), None), next(iter(minimize), None), self.target)
+            aim = TypedGoal.from_options(next(iter(maximize), None), next(iter(minimize), None), self.target)
         table = self._table(aim.column, several, needs_outcome)
         outcome = table.outcome if table else aim.column
         candidates = _candidates(table, self.levels, self.ranges, self.categorical or [])
@@ -121,7 +119,7 @@ class Setup:
         if several and table and (several.columns or len(table.results)):
             study.record_rows(study.rows_in(table.book, self.sheet, self.decimal), table.book.path.name)
         elif table:
-            table = _record(study, table)
+            table = take_results(study, table)
         return study, table
 
     def _table(self, outcome: str, several: SeveralOutcomes | None, needs_outcome: bool) -> Table | None:
@@ -181,29 +179,6 @@ class Setup:
             control=settings_given([self.control], factors) if self.control else None,
             empty=self.empty.replace(",", " ").split(),
         )
-
-
-def _record(study: Study, table: Table) -> Table:
-    """Take in the table's results, and its runs that were lost or infeasible, which are then no longer skipped."""
-    sheet, column, place = (
-        table.layout.sheet,
-        table.layout.outcomes[0],
-        {row: i for i, row in enumerate(table.rows.tolist())},
-    )
-    fates = {
-        one.row: fate
-        for one in table.skipped
-        if one.row in place and (fate := fate_in(sheet.texts(one.row - 1)[column])) in ("lost", "infeasible")
-    }
-    settings: list[Any] = table.candidates.iloc[[place[row] for row in fates]].to_dict("records")
-    rows = [
-        Row(f"Row {row}", None, own, fate=fate)
-        for (row, fate), own in zip(fates.items(), settings, strict=True)
-    ]
-    if len(table.results):
-        study.record_many(table.recordable(), source=table.book.path.name)
-    study.record_rows(rows, table.book.path.name)
-    return dataclasses.replace(table, skipped=[one for one in table.skipped if one.row not in fates])
 
 
 def _candidates(

@@ -29,7 +29,7 @@ from optlearn.study.purse import Purse
 from optlearn.study.records import Best, Run
 from optlearn.study.stopping import Status, shortfalls_of, status_of
 
-_FIRST_BATCH = "No results yet, so this is part of a first batch that spreads over all the factors."
+FIRST_BATCH = "No {}results yet, so this is part of a first batch that spreads over all the factors"
 _KEPT_ON_OFFER = 256
 
 
@@ -116,7 +116,7 @@ class Advisor:
 
     def estimates(self) -> pd.DataFrame:
         """A row per distinct candidate."""
-        sd = self.belief.sd if self.belief.can("sd") else np.nan
+        sd = self.belief.sd_of(np.arange(len(self.belief)))
         return pd.DataFrame({"mean": self.goal.sign * np.asarray(self.belief.mean) + 0.0, "sd": sd})
 
     def status(self, batch: Sequence[Run], rng: np.random.Generator) -> Status:
@@ -154,7 +154,7 @@ class Advisor:
                 self.run(
                     x,
                     0.0,
-                    _FIRST_BATCH.replace("results", "complete results" if self.measurements else "results"),
+                    FIRST_BATCH.format("complete " * bool(self.measurements)) + ".",
                     taken,
                 ),
             )
@@ -296,17 +296,12 @@ class Advisor:
     @functools.cached_property
     def leader(self) -> int:
         """The best estimate among those that may be chosen; among equal ones, the most measured."""
-        values, choosable = np.asarray(self.valued.mean), self.menu.choosable
-        if not choosable.any():
-            raise InputError("Every candidate is retired, infeasible or excluded. Add or resume some.")
+        values, choosable = np.asarray(self.valued.mean), self.menu.checked_choices()
         tied = choosable & (values >= values[choosable].max() - 1e-9 * np.ptp(values))
         measured = sorted(x for x in self.measurements if tied[x])
         return max(measured, key=self.measurements.__getitem__, default=int(tied.argmax()))
 
     def estimate(self, x: int) -> tuple[float, float]:
         """The mean and standard deviation of a candidate's true value."""
-        if isinstance(self.belief, GaussianProcess):
-            sd = self.belief.sd_of(np.array([x]))[0]
-        else:
-            sd = self.belief.sd[x] if self.belief.can("sd") else math.nan
+        sd = self.belief.sd_of(np.array([x]))[0]
         return float(self.goal.sign * self.belief.mean[x] + 0.0), float(sd)

@@ -1,6 +1,8 @@
 """From a ledger to its belief and its advisor, computing each once."""
 
 import collections
+import contextlib
+import dataclasses
 import warnings
 from collections.abc import Sequence
 
@@ -13,6 +15,7 @@ from optlearn.spaces import Candidates, Settings
 from optlearn.spaces.selection import Selection, matching
 from optlearn.study.advice import Advisor
 from optlearn.study.changes import constrained, grown
+from optlearn.study.checks import Checks, accuracy_of, importance_of
 from optlearn.study.events import Added, Constrained, Event
 from optlearn.study.ledger import Ledger
 from optlearn.study.menu import Menu, feasibility_in
@@ -20,6 +23,9 @@ from optlearn.study.models import model_for
 from optlearn.study.models.base import Model, Observed
 from optlearn.study.models.simulator import sparse_position
 from optlearn.study.outliers import Outlier, find_outliers
+from optlearn.study.records import Best
+
+_MOST_CHECKED_UNASKED = 500
 
 
 class Analysis:
@@ -36,7 +42,7 @@ class Analysis:
             self._model = self.ledger.revision, model_for(self.ledger.stock, self.ledger.driven)
         return self._model[1]
 
-    def check(self) -> None:
+    def refuse_unworkable(self) -> None:
         """Refuse a policy that cannot work with the belief, and any result that the belief cannot take."""
         for result in self.ledger.results:
             self.model.check(result)
@@ -78,6 +84,26 @@ class Analysis:
         excluded = {outlier.index for outlier in outliers if outlier.excluded}
         asked_at = len(ledger.results) if asking else ledger.asked_at
         return Observed(ledger.results, excluded, asked_at, ledger.together_at)
+
+    def checks(self, with_importance: bool = True) -> Checks:
+        if not isinstance(belief := self.belief(), GaussianProcess):
+            raise InputError("Model checks are for the default belief and a single outcome.")
+        belief, excluded = belief.given([], len(belief.readings)), self.observed().excluded
+        kept = [index for index in range(len(self.ledger.results)) if index not in excluded]
+        checks = accuracy_of(belief, self.model.sign, kept)
+        return dataclasses.replace(checks, importance=importance_of(belief)) if with_importance else checks
+
+    def doubts(self, best: Best | None) -> list[str]:
+        """A slip of the keyboard easily makes a best. In a large study it is not worth a refit to look."""
+        results = self.ledger.results
+        if best and 0 < best.measurements < 3 and len(results) <= _MOST_CHECKED_UNASKED:
+            with contextlib.suppress(InputError):  # there are no checks for this belief, or too few results
+                return [
+                    one.sentence(f"Run {results[one.index].run}")
+                    for one in self.checks(with_importance=False).suspects
+                    if results[one.index].settings == best.settings
+                ]
+        return []
 
     def advisor(
         self,

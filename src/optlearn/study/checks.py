@@ -84,13 +84,12 @@ class Checks:
         return "\n".join(self.sentences())
 
 
-def check(belief: GaussianProcess, sign: float, indices: list[int]) -> Checks:
-    """`indices` holds the position among the study's results of each of the belief's readings.
+def accuracy_of(belief: GaussianProcess, sign: float, indices: list[int]) -> Checks:
+    """The checks, as yet without `importance`. `indices` holds each reading's position among the study's results.
 
     Without condition i, its average result is N(y_i - a_i/P_ii, 1/P_ii), where P is the inverse covariance
     of the results and a = P y (Rasmussen and Williams, equation 5.12).
     """
-    belief = belief.given([], len(belief.readings))
     _, units, posterior, rows = belief.fit
     exact = np.array([reading.interval is None for reading in belief.readings], dtype=bool)
     own = np.unique(rows[exact])
@@ -113,9 +112,7 @@ def check(belief: GaussianProcess, sign: float, indices: list[int]) -> Checks:
         for i in np.argsort(-np.abs(surprise / sd))
         if exact[i] and abs(surprise[i]) > limit * sd[i]
     ]
-    return Checks(
-        len(own), 1 - error**2 / between if between else 0.0, error, coverage, suspects, _importance(belief)
-    )
+    return Checks(len(own), 1 - error**2 / between if between else 0.0, error, coverage, suspects, {})
 
 
 def _surprises(belief: GaussianProcess, miss: Floats, variance: Floats) -> tuple[Floats, Floats]:
@@ -142,7 +139,7 @@ def _surprises(belief: GaussianProcess, miss: Floats, variance: Floats) -> tuple
     return values - expected, np.sqrt(1 / precision + noise)
 
 
-def _importance(belief: GaussianProcess) -> dict[str, float]:
+def importance_of(belief: GaussianProcess) -> dict[str, float]:
     """How much the estimates change when one factor is shuffled among the candidates, as shares of 1."""
     inputs, posterior, rng = belief.inputs, belief.fit.posterior, np.random.default_rng(0)
     points = posterior.candidates.take(np.resize(rng.permutation(len(belief)), _SAMPLED_CANDIDATES))

@@ -145,6 +145,12 @@ def availability(ledger: Ledger) -> list[str]:
     ]
 
 
+def failures(ledger: Ledger) -> list[str]:
+    """How many runs were lost or infeasible, if any were."""
+    fates = [one.fate for one in ledger.closed.values()]
+    return [f"{fates.count(fate):,} {fate}" for fate in ("lost", "infeasible") if fate in fates]
+
+
 def history_frame(entries: Sequence[Entry[Event]]) -> pd.DataFrame:
     rows = [(time, *row) for time, event in entries for row in _described(event)]
     table = pd.DataFrame(rows, columns=["time", "event", "run", "settings", "result", "note"])

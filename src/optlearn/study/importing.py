@@ -11,7 +11,7 @@ from optlearn.study.reasons import written_settings
 from optlearn.study.records import Result
 from optlearn.study.sheets import Row
 from optlearn.study.typed import RESULT_FORMS
-from optlearn.study.versions import Entry, Matching, Repeats
+from optlearn.study.versions import Matching, Repeats, Unnumbered
 
 
 @dataclass
@@ -62,7 +62,7 @@ def take_rows(
                 unnumbered.append(row)
                 settings = clerk.ledger.stock.resolve(row.settings)[0]
                 result = Result(0, settings, -1, 0.0) if row.fate else clerk.result(0, settings, row.value)
-                entries.append(Entry(row.place, result, row.fate))
+                entries.append(Unnumbered(row.place, result, row.fate))
     with _naming(None):
         (matching := Matching(clerk.ledger, entries, correct, repeats)).match(source)
     for row, run in zip(unnumbered, matching.runs, strict=True):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from optlearn.beliefs.process import GaussianProcess, Knowledge
+from optlearn.errors import InputError
 from optlearn.numerics.arrays import Bools, Floats
 from optlearn.spaces import Candidates
 from optlearn.spaces.selection import matching
@@ -57,6 +58,12 @@ class Menu:
             np.ones(len(candidates)) if ledger.stock.costs is None else ledger.stock.costs.each(candidates)
         )
         return cls(runnable, choosable, costs, feasible, proxies)
+
+    def checked_choices(self) -> Bools:
+        """`choosable`, unless nothing is."""
+        if not self.choosable.any():
+            raise InputError("Every candidate is retired, infeasible or excluded. Add or resume some.")
+        return self.choosable
 
     def appeal(self, funds: float) -> Floats:
         """What a run's gain is multiplied by: its chance of a result per cost, or 0 if it cannot be run."""

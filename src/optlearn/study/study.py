@@ -1,23 +1,18 @@
 """The study: a log of what was asked and observed, whose belief is a function of that log."""
 
-import contextlib
 import dataclasses
 import functools
-import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from optlearn.beliefs import Belief
-from optlearn.beliefs.process import GaussianProcess, Knowledge
+from optlearn.beliefs.process import Knowledge
 from optlearn.display import card
 from optlearn.errors import DataWarning, InputError
-from optlearn.numerics.blas import one_thread
 from optlearn.policies import Policy
 from optlearn.policies.base import Objective
 from optlearn.spaces import Candidates, Factor
@@ -25,37 +20,28 @@ from optlearn.spaces.costs import Cost
 from optlearn.spaces.domain import Levels
 from optlearn.spaces.limits import limit_texts
 from optlearn.spaces.selection import selection
-from optlearn.storage.journal import Entry, Header, Journal, Location
+from optlearn.storage.journal import Location
 from optlearn.study import changes, codec, frames, planning
-from optlearn.study.analysis import Analysis
-from optlearn.study.checks import Checks, check
+from optlearn.study.checks import Checks
 from optlearn.study.clerk import Clerk, Which
 from optlearn.study.confirmation import confirmations
 from optlearn.study.definition import Definition, Terms
-from optlearn.study.events import Added, Availability, Constrained, Driven, Event, Imported, Marked, Revised
-from optlearn.study.ledger import Ledger
+from optlearn.study.events import Added, Availability, Constrained, Driven, Imported, Marked, Revised
 from optlearn.study.models import Recipe
 from optlearn.study.outliers import Outlier
+from optlearn.study.paperwork import Paperwork
 from optlearn.study.plates import Plate
 from optlearn.study.records import Batch, Best, Run
 from optlearn.study.stopping import Status
 
 if TYPE_CHECKING:
-    from optlearn.study.importing import ImportReport
     from optlearn.study.job import Job
-    from optlearn.study.sheets import Row
-    from optlearn.study.versions import Repeats
-    from optlearn.tables import Book
 
-T = TypeVar("T")
 Runs = Run | int | Sequence[Run | int]
-_MOST_CHECKED_UNASKED = 500
-_KIND = "study"
-_SMALL = 2000  # measured conditions, below which threads cost more than they gain
 _TRIES = 8  # at a suggestion that no other process has just made
 
 
-class Study:
+class Study(Paperwork):
     """Suggests which candidates to measure, takes their results, and says which looks best and when to stop.
 
     `candidates` is a DataFrame with a column per factor, or a dict from each factor to its levels or `Range`,
@@ -112,95 +98,6 @@ class Study:
         if storage is not None:
             self.store(storage)
 
-    def _begin(
-        self, definition: Definition, token: str | None = None, entries: Sequence[Entry[Event]] = ()
-    ) -> Self:
-        self._ledger = Ledger(definition)
-        self._analysis = Analysis(self._ledger)
-        self._journal = Journal[Event](Event, self._ledger.apply)
-        self._token = token or Header(_KIND, {}).token
-        if token is None:  # a new study refuses at once a policy that cannot work
-            self._analysis.check()
-        self._journal.replay(entries)
-        return self
-
-    # Keeping it
-
-    @classmethod
-    def open(cls, storage: Location, *, belief: Belief | None = None, policy: Policy | None = None) -> Self:
-        """A stored study. A `belief` or `policy` class of your own was not stored, and must be passed again."""
-        from optlearn.storage.database import Database
-
-        database = Database(storage)
-        study = cls._from(database.header(), database.name, belief=belief, policy=policy)
-        study._journal.follow(database)
-        return study
-
-    @classmethod
-    def from_json(cls, path: Location, storage: Location | None = None, **own: Any) -> Self:
-        """The study that `export` wrote, in memory or in new `storage`. `own` is as for `open`."""
-        from optlearn.storage.archive import entries_of, read_archive
-
-        header, raw = read_archive(path)
-        study = cls._from(header, os.fspath(path), **own)
-        study._journal.replay(entries_of(raw, Event, path))
-        study._analysis.check()
-        return study if storage is None else study.store(storage)
-
-    @classmethod
-    def _from(cls, header: Header, source: str, **own: Any) -> Self:
-        if header.kind != _KIND:
-            raise InputError(
-                f"{source} is a {header.kind} test, not a study. Use `optlearn {header.kind}` on it."
-            )
-        return cls.__new__(cls)._begin(codec.definition_in(header.definition, own), header.token)
-
-    def store(self, storage: Location) -> Self:
-        """Keep this study, and all that happens to it from now on, in a new file or at a database URL."""
-        with self._journal.lock:
-            if self._journal.database:
-                raise InputError(
-                    f"This study is already kept in {self.storage}. Store a copy() of it instead."
-                )
-            self._journal.store(storage, self._header())
-        return self
-
-    def export(self, path: Location, *, force: bool = False) -> None:
-        """Write the whole study to a .json file, or its runs and history to a .xlsx, .csv or .tsv file."""
-        from optlearn.storage.archive import write_archive
-        from optlearn.study.files import export_tables
-
-        if not force and os.path.exists(path):
-            raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
-        with self._latest():
-            if Path(path).suffix.lower() == ".json":
-                write_archive(path, self._header(), Event, self._journal.entries)
-            else:
-                export_tables(
-                    Path(path),
-                    {"runs": frames.exported_runs(self._ledger), "history": self.history()},
-                )
-
-    def copy(self) -> Self:
-        """The study as it stands, in memory, to try things on."""
-        with self._latest() as ledger:
-            return (
-                type(self).__new__(type(self))._begin(ledger.definition, self._token, self._journal.entries)
-            )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process opens a stored study for itself, and gets a copy of one in memory."""
-        definition = self._ledger.definition
-        if database := self._journal.database:
-            own = {name: getattr(definition, name) for name in codec.unstored(self._header().definition)}
-            return functools.partial(type(self).open, **own), (database.location,)
-        return _rebuilt, (type(self), definition.arguments(), self._token, self._journal.entries)
-
-    @property
-    def storage(self) -> str | None:
-        """Where it is kept, without any password."""
-        return self._journal.database.name if self._journal.database else None
-
     # Asking
 
     def suggest(
@@ -228,44 +125,6 @@ class Study:
         with self._latest() as ledger:
             proposal = planning.reserve(self._analysis, settings)
             return self._journal.write(lambda: [proposal.asked(ledger)])[0].runs[0]  # type: ignore[union-attr]
-
-    def write_runs(self, path: Location, runs: Sequence[Run] | None = None, *, force: bool = False) -> None:
-        """Write runs, by default the pending ones, to a sheet to fill in and import. A workbook has plate maps too.
-
-        Unless forced, it refuses to replace a file that holds results which the study lacks.
-        """
-        from optlearn.study.files import write_runs
-
-        with self._latest() as ledger:
-            write_runs(
-                self._clerk(),
-                self._token,
-                Path(path),
-                [*ledger.pending.values()] if runs is None else runs,
-                force,
-            )
-
-    def check_destination(self, path: Location) -> None:
-        """Refuse a path that `write_runs` would refuse."""
-        from optlearn.study.files import check_destination
-
-        with self._latest():
-            check_destination(self._clerk(), self._token, Path(path))
-
-    def plate_runs(self, plate: int | str | None = None) -> list[Run]:
-        """The runs of a plate, as they were suggested."""
-        from optlearn.study.sheets import plate_named
-
-        with self._latest() as ledger:
-            return list(ledger.plates[plate_named(ledger, plate)])
-
-    def plate_map(self, plate: int | str | None = None) -> pd.DataFrame:
-        """The run in each well of a plate, by default the one that awaits results."""
-        from optlearn.study.sheets import plate_map, plate_named
-
-        with self._latest() as ledger:
-            header, *rows = plate_map(ledger, plate_named(ledger, plate))[:-2]
-        return pd.DataFrame([row[1:] for row in rows], [row[0] for row in rows], list(map(int, header[1:])))
 
     # Telling
 
@@ -322,73 +181,6 @@ class Study:
             clerk.events.append(Imported(source or "a table", runs if source else []))
 
         self._write(record_all)
-
-    def import_file(
-        self,
-        path: Location,
-        *,
-        preview: bool = False,
-        correct: bool = False,
-        repeats: "Repeats | None" = None,
-        plate: int | str | None = None,
-        outcome: str | None = None,
-        block: str | None = None,
-        sheet: str | None = None,
-        decimal: str | None = None,
-    ) -> "ImportReport":
-        """Take in a filled sheet, whole or not at all. Rows that were imported before are passed over.
-
-        A run's changed result is refused unless it is meant to `correct`. With `plate`, the file is that plate's
-        grid of one `outcome`, or its list of wells. `block` names a column. `repeats` says whether rows without ids
-        that equal earlier ones are to "add" or to "skip", where that is unclear. With `preview`, nothing changes.
-        """
-        from optlearn.study.files import read_rows
-        from optlearn.tables import read_book
-
-        if Path(path).suffix.lower() == ".json":
-            raise InputError(
-                f"{path} is not a sheet. To restore an exported study, give it to optlearn create."
-            )
-        book = read_book(path)
-        with self._latest() as ledger:
-            rows = read_rows(ledger, self._token, book, plate, sheet, decimal, block, outcome)
-            return self._take(rows, Path(path).name, preview, correct, repeats)
-
-    def record_plate(
-        self,
-        grid: str | ArrayLike,
-        plate: int | str | None = None,
-        *,
-        preview: bool = False,
-        correct: bool = False,
-        outcome: str | None = None,
-        decimal: str | None = None,
-    ) -> "ImportReport":
-        """Take in a plate's results for one `outcome`, as pasted text or as an array of its rows."""
-        from optlearn.study.files import pasted_rows
-
-        with self._latest() as ledger:
-            return self._take(
-                pasted_rows(ledger, grid, plate, decimal, outcome), "a pasted grid", preview, correct, None
-            )
-
-    def rows_in(self, book: "Book", sheet: str | None = None, decimal: str | None = None) -> "list[Row]":
-        """The rows of the sheet that a study is being made from, for `record_rows`."""
-        from optlearn.study.sheets import rows_in
-
-        with self._latest() as ledger:
-            return rows_in(ledger, None, book, sheet, decimal, None)
-
-    def record_rows(self, rows: "Sequence[Row]", source: str) -> "ImportReport":
-        """Take in several runs' results or fates, all or none. A lone one counts as `record` would count it."""
-        from optlearn.study.importing import take_rows
-
-        def take(clerk: Clerk) -> "ImportReport":
-            report = take_rows(clerk, rows, source, False, "add")
-            del clerk.events[1 if len(rows) == 1 else len(clerk.events) :]
-            return report
-
-        return self._write(take)
 
     def correct(
         self,
@@ -488,23 +280,11 @@ class Study:
             notes = self._analysis.model.notes(self._analysis.observed())
             status = advisor.status(runs, planning.generator_for(ledger))
             notes += [
-                *self._doubts(status.best),
+                *self._analysis.doubts(status.best),
                 *map(str, confirmations(ledger)),
                 *frames.availability(ledger),
             ]
             return dataclasses.replace(status, notes=(*status.notes, *notes))
-
-    def _doubts(self, best: Best | None) -> list[str]:
-        """A slip of the keyboard easily makes a best. In a large study it is not worth a refit to look."""
-        results = self._ledger.results
-        if best and 0 < best.measurements < 3 and len(results) <= _MOST_CHECKED_UNASKED:
-            with contextlib.suppress(InputError):  # there are no checks for this belief, or too few results
-                return [
-                    one.sentence(f"Run {results[one.index].run}")
-                    for one in self.check().suspects
-                    if results[one.index].settings == best.settings
-                ]
-        return []
 
     def predict(self, at: pd.DataFrame | None = None) -> pd.DataFrame:
         """The candidates as given, or the settings `at`, with the `mean` and `sd` of each one's true value."""
@@ -531,11 +311,6 @@ class Study:
         with self._latest() as ledger:
             return frames.runs_frame(ledger)
 
-    def history(self) -> pd.DataFrame:
-        """Everything that has happened, in order, corrected results included."""
-        with self._latest():
-            return frames.history_frame(self._journal.entries)
-
     def outliers(self) -> list[Outlier]:
         """Results that lie very far from all the others."""
         with self._latest():
@@ -543,12 +318,8 @@ class Study:
 
     def check(self) -> Checks:
         """How well the default belief predicts results that it has not seen, and which factors matter."""
-        with self._latest() as ledger:
-            if not isinstance(belief := self.belief, GaussianProcess):
-                raise InputError("Model checks are for the default belief and a single outcome.")
-            excluded = self._analysis.observed().excluded
-            kept = [index for index in range(len(ledger.results)) if index not in excluded]
-            return check(belief, ledger.definition.goal.sign, kept)
+        with self._latest():
+            return self._analysis.checks()
 
     @property
     def definition(self) -> Definition:
@@ -581,12 +352,6 @@ class Study:
     def result_count(self) -> int:
         with self._latest() as ledger:
             return len(ledger.results)
-
-    @property
-    def event_count(self) -> int:
-        """The length of the log, which grows whenever anyone changes the study."""
-        with self._latest():
-            return len(self._journal.entries)
 
     @property
     def result_runs(self) -> list[int]:
@@ -642,50 +407,13 @@ class Study:
                 sentences = [str(problem)]
             return card(repr(self)[1:-1], sentences, Batch(self.pending).rows())
 
-    @contextlib.contextmanager
-    def analysed(self) -> Iterator[Analysis]:
-        """The ledger and its beliefs, held still, for pictures and pages to read."""
-        with self._latest():
-            yield self._analysis
-
-    @contextlib.contextmanager
-    def _latest(self) -> Iterator[Ledger]:
-        """The state with everything that others have written. It holds no lock on the database."""
-        with self._journal.lock:
-            self._journal.catch_up()
-            with one_thread() if len(self._ledger.measurements) < _SMALL else contextlib.nullcontext():
-                yield self._ledger
-
     def _candidates(self) -> Candidates:
         with self._latest() as ledger:
             return ledger.stock.candidates
 
-    def _clerk(self) -> Clerk:
-        return Clerk(self._ledger, lambda result: self._analysis.model.check(result))
-
-    def _write(self, action: Callable[[Clerk], T]) -> T:
-        """Do `action` on the latest state, and append its events in one transaction."""
-        answers = []
-
-        def decide() -> list[Event]:
-            answers.append(action(clerk := self._clerk()))
-            self._analysis.model.check_together(self._ledger.results, clerk.events)
-            return clerk.events
-
-        self._journal.write(decide)
-        return answers[0]
-
     def _write_each(self, runs: Runs, action: Callable[[Clerk, int], object]) -> None:
         listed: Any = runs if isinstance(runs, list | tuple) else [runs]
         self._write(lambda clerk: [action(clerk, run) for run in dict.fromkeys(map(clerk.id_of, listed))])
-
-    def _take(
-        self, rows: Any, source: str, preview: bool, correct: bool, repeats: "Repeats | None"
-    ) -> "ImportReport":
-        from optlearn.study.importing import take_rows
-
-        take = functools.partial(take_rows, rows=rows, source=source, correct=correct, repeats=repeats)
-        return take(self._clerk()) if preview else self._write(take)
 
     def _change(self, event: Added | Constrained) -> None:
         self._write(lambda clerk: clerk.events.append(self._analysis.checked_change(event)))
@@ -693,10 +421,3 @@ class Study:
     def _mark(self, where: Mapping[str, Any], availability: Availability, note: str) -> None:
         chosen = self._analysis.model.selections(selection(where, self._candidates()))
         self._write(lambda clerk: clerk.events.extend(Marked(one, availability, str(note)) for one in chosen))
-
-    def _header(self) -> Header:
-        return Header(_KIND, codec.stored_definition(self._ledger.definition), self._token)
-
-
-def _rebuilt(cls: type[Study], arguments: dict[str, Any], token: str, entries: list[Entry[Event]]) -> Study:
-    return cls.__new__(cls)._begin(Definition(**arguments), token, entries)

@@ -16,7 +16,7 @@ from optlearn.study.records import Result
 Repeats = Literal["add", "skip"]
 
 
-class Entry(NamedTuple):
+class Unnumbered(NamedTuple):
     """A row's `result`; or, where it reports a `fate`, just its settings."""
 
     place: str
@@ -32,7 +32,7 @@ class Matching:
     """`runs` has the run of each entry, or None for a new one. `gone` lists those that an earlier version had."""
 
     def __init__(
-        self, ledger: Ledger, entries: Sequence[Entry], correct: bool, repeats: Repeats | None
+        self, ledger: Ledger, entries: Sequence[Unnumbered], correct: bool, repeats: Repeats | None
     ) -> None:
         self._ledger, self._entries, self._correct, self._repeats = ledger, entries, correct, repeats
         self.runs: list[int | None] = [None] * len(entries)
@@ -122,7 +122,7 @@ class Matching:
             said = {key for version in self._ledger.versions_of(run) for key in _keys(version)}
             return said | {(settings, fate) for fate in self._ledger.fates.get(run, ())}
 
-        def fits(entry: Entry, run: int) -> bool:
+        def fits(entry: Unnumbered, run: int) -> bool:
             return bool(entry.fate) or any(
                 agrees(version, entry.result) for version in self._ledger.versions_of(run)
             )
@@ -138,8 +138,8 @@ class Matching:
         self,
         runs: Iterable[int],
         run_keys: Callable[[int], Iterable[object]],
-        entry_keys: Callable[[Entry], Iterable[object]],
-        fits: Callable[[Entry, int], bool],
+        entry_keys: Callable[[Unnumbered], Iterable[object]],
+        fits: Callable[[Unnumbered, int], bool],
         taken: Iterable[int] = (),
     ) -> dict[int, int]:
         """Open entries and runs that share a key and fit, each used once, in order."""

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from optlearn.errors import InputError
-from optlearn.study.models import Contexts
+from optlearn.study.models.contexts import arriving_in
 from optlearn.study.records import Run
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def veto(
     A plate's runs share levels and a layout, so all that are pending on it are replaced.
     """
     with study.analysed() as analysis:
-        ledger, recipe = analysis.ledger, study.definition.belief
+        ledger = analysis.ledger
         if (vetoed := ledger.pending.get(run)) is None:
             raise InputError(f"Run {run} is not pending, so it cannot be vetoed.")
         if factor is not None and infeasible:
@@ -44,14 +44,13 @@ def veto(
         hit = [one for one in ledger.pending.values() if levels.items() <= one.settings.items()]
         plates = {one.block for one in hit if one.well}
         gone = [one.id for one in ledger.pending.values() if one in hit or one.block in plates]
-        arriving = recipe.names(ledger.stock.candidates) if isinstance(recipe, Contexts) else []
         if infeasible:
             study.mark_infeasible(run, note)
         else:
             study.pause(levels, note or f"Run {run} was vetoed.")
         study.cancel(gone, note or "Vetoed.")
         try:
-            context = {name: vetoed.settings[name] for name in arriving}
+            context = {name: vetoed.settings[name] for name in arriving_in(ledger.stock)}
             plate = study.definition.plate
             count = min(max(len(gone), plate.controls + 1), len(plate.usable)) if plate else len(gone)
             return Vetoed(gone, study.suggest(count, where=context))

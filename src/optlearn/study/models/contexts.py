@@ -61,6 +61,12 @@ class Contexts(Recipe):
         return _GivenContexts(stock, self.prior)
 
 
+def arriving_in(stock: Stock) -> list[str]:
+    """The study's factors that are a context, and not chosen."""
+    recipe = stock.definition.belief
+    return recipe.names(stock.candidates) if isinstance(recipe, Contexts) else []
+
+
 class ContextAdvisor(Advisor):
     """A run's `value` is its expected gain for each later arrival."""
 
@@ -72,9 +78,7 @@ class ContextAdvisor(Advisor):
 
     @functools.cached_property
     def _arriving(self) -> list[str]:
-        recipe = self.ledger.definition.belief
-        assert isinstance(recipe, Contexts)
-        return recipe.names(self.candidates)
+        return arriving_in(self.ledger.stock)
 
     @functools.cached_property
     def _context_of(self) -> Ints:
@@ -84,9 +88,7 @@ class ContextAdvisor(Advisor):
     @functools.cached_property
     def _grid(self) -> Ints:
         """A row of choosable candidates for each context. A short row repeats its last, which changes no maximum."""
-        listed = np.flatnonzero(self.menu.choosable)
-        if not len(listed):
-            raise InputError("Every candidate is retired, infeasible or excluded. Add or resume some.")
+        listed = np.flatnonzero(self.menu.checked_choices())
         listed = listed[np.argsort(self._context_of[listed], kind="stable")]
         _, starts, counts = np.unique(self._context_of[listed], return_index=True, return_counts=True)
         if len(counts) * counts.max() > 4 * len(listed) + MAX_FEATURE_ENTRIES // 2000:

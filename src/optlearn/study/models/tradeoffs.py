@@ -33,7 +33,7 @@ class TradeoffAdvisor(Advisor):
     futures: ClassVar[int] = 4  # each costs as much as a whole suggestion
 
     @property
-    def aim(self) -> Several:
+    def several(self) -> Several:
         assert isinstance(self.goal, Several)
         return self.goal
 
@@ -41,10 +41,10 @@ class TradeoffAdvisor(Advisor):
     def gain_name(self) -> str:
         return (
             "the Pareto set's share of its box"
-            if self.aim.pareto
+            if self.several.pareto
             else "the score"
-            if self.aim.weights
-            else self.aim.outcome
+            if self.several.weights
+            else self.several.outcome
         )
 
     @functools.cached_property
@@ -58,15 +58,13 @@ class TradeoffAdvisor(Advisor):
 
     @functools.cached_property
     def _eligible(self) -> Bools:
-        return np.asarray(self.menu.choosable & (self._chances >= self.aim.confidence))
+        return np.asarray(self.menu.choosable & (self._chances >= self.several.confidence))
 
     @functools.cached_property
     def leader(self) -> int:
         """The best of those that are sure enough, or else the surest. In a Pareto set, the one that dominates most."""
-        if not self.menu.choosable.any():
-            return super().leader
         if not self._eligible.any():
-            return int(np.where(self.menu.choosable, self._chances, -1).argmax())
+            return int(np.where(self.menu.checked_choices(), self._chances, -1).argmax())
         above = self.belief.worth.objectives @ self.belief.means - self.belief.worth.floor[:, None]
         volumes = np.maximum(above, 0).prod(axis=0) + 1e-9 * above.sum(axis=0)
         return int(np.where(self._eligible, volumes, -np.inf).argmax())
@@ -77,7 +75,7 @@ class TradeoffAdvisor(Advisor):
 
     def front(self) -> Bools:
         """Those sure enough whose estimates no other such candidate beats on every objective."""
-        signs = np.array([*self.aim.signs.values()])
+        signs = np.array([*self.several.signs.values()])
         scores, front = (
             (self.belief.means.T * signs)[:, signs != 0],
             np.zeros(len(self.candidates), dtype=bool),
@@ -90,11 +88,11 @@ class TradeoffAdvisor(Advisor):
 
     def best(self) -> Best:
         best, x = super().best(), self.leader
-        chance = float(self._chances[x]) if self.aim.requirements else None
+        chance = float(self._chances[x]) if self.several.requirements else None
         return dataclasses.replace(best, outcomes=self._outcomes(x), chance=chance)
 
     def _outcomes(self, x: int) -> dict[str, tuple[float, float]]:
-        beliefs = zip(self.aim.outcomes, self.belief.outcomes, strict=True)
+        beliefs = zip(self.several.outcomes, self.belief.outcomes, strict=True)
         return {name: (float(belief.mean[x]), float(belief.sd[x])) for name, belief in beliefs}
 
     def estimate(self, x: int) -> tuple[float, float]:
@@ -103,15 +101,19 @@ class TradeoffAdvisor(Advisor):
 
     @functools.cached_property
     def _scores(self) -> tuple[Floats, Floats]:
-        weights = self.aim.score_weights() * (1 if self.aim.weights else self.aim.signs[self.aim.outcome])
+        weights = self.several.score_weights() * (
+            1 if self.several.weights else self.several.signs[self.several.outcome]
+        )
         return weights @ self.belief.means, np.sqrt(weights**2 @ self.belief.sds**2)
 
     def estimates(self) -> pd.DataFrame:
         columns: dict[str, object] = dict(zip(("mean", "sd"), self._scores, strict=True))
-        for name, outcome in zip(self.aim.outcomes, self.belief.outcomes, strict=True):
+        for name, outcome in zip(self.several.outcomes, self.belief.outcomes, strict=True):
             columns |= {f"{name}_mean": outcome.mean, f"{name}_sd": outcome.sd}
         return pd.DataFrame(
-            columns | ({"chance": self._chances} if self.aim.requirements else {}) | {"pareto": self.front()}
+            columns
+            | ({"chance": self._chances} if self.several.requirements else {})
+            | {"pareto": self.front()}
         )
 
     def shortlist(self, keep: Sequence[int], room: int, funds: float = math.inf) -> Shortlist:
@@ -124,16 +126,16 @@ class TradeoffAdvisor(Advisor):
         x, among = int(short.which[place]), short.among
         assert isinstance(among, Tradeoff)
         sentences = [f"Expected {reasons.written_outcomes(self._outcomes(x))}", chooser]
-        if self.aim.requirements:
+        if self.several.requirements:
             sentences.append(f"It meets the requirements with chance {reasons.percent(self._chances[x])}")
         options, directions = among.preview(place).options, len(among.worth.inverse_directions)
         chosen = options.means.reshape(len(options.means), directions, -1).argmax(axis=2) == place  # type: ignore[union-attr]
-        role = "in the Pareto set" if self.aim.pareto else "your best"
+        role = "in the Pareto set" if self.several.pareto else "your best"
         chance = float(options.probabilities @ chosen.any(axis=1))  # type: ignore[union-attr]
         sentences.append(f"The chance that it is {role} after its result is {reasons.percent(chance)}")
         worth = (
             f"{reasons.briefly(100 * gain)}% of the outcomes' box"
-            if self.aim.pareto
+            if self.several.pareto
             else reasons.briefly(gain)
         )
         sentences.append(f"Expected gain {worth}{' on top of the runs before it' * bool(taken)}")
@@ -141,7 +143,7 @@ class TradeoffAdvisor(Advisor):
 
     def shortfalls(self, rng: np.random.Generator) -> Floats:
         """What is recommended is worth nothing under a truth in which it breaks a requirement."""
-        chosen = np.flatnonzero(self.front()) if self.aim.pareto else np.array([self.leader])
+        chosen = np.flatnonzero(self.front()) if self.several.pareto else np.array([self.leader])
         which, among = self.valued.shortlist(chosen[:256].tolist(), 256)
         truths = np.stack([possible_truths(outcome, rng)[::4] for outcome in among.outcomes], axis=1)  # type: ignore[index]
         values = (among.values(truth, np.zeros_like(truth)) for truth in truths)
@@ -152,20 +154,22 @@ class TradeoffAdvisor(Advisor):
         status, notes = super().status(batch, rng), []
         if status.best and not self._eligible.any():
             notes.append(
-                f"No candidate yet meets the requirements with {self.aim.confidence:.0%} confidence; "
+                f"No candidate yet meets the requirements with {self.several.confidence:.0%} confidence; "
                 "the surest is shown."
             )
-        if status.best and self.aim.pareto:
+        if status.best and self.several.pareto:
             notes.append(
                 f"The Pareto set has {self.front().sum():,} candidates, of which the best is the most balanced. "
                 "Its gains and losses are shares of the box from the worst results to the best."
             )
         if missing := [
-            name for name, belief in zip(self.aim.outcomes, self.belief.outcomes, strict=True) if belief.blank
+            name
+            for name, belief in zip(self.several.outcomes, self.belief.outcomes, strict=True)
+            if belief.blank
         ]:
             notes.append(f"There is no result yet for {' or '.join(missing)}.")
         return dataclasses.replace(
-            status, notes=tuple(notes), subject="the estimated Pareto set" if self.aim.pareto else "it"
+            status, notes=tuple(notes), subject="the estimated Pareto set" if self.several.pareto else "it"
         )
 
 

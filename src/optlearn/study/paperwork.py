@@ -1,0 +1,140 @@
+"""A study's workbooks and plates, out to the bench and back."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from optlearn.errors import InputError
+from optlearn.storage.journal import Location
+from optlearn.study.clerk import Clerk
+from optlearn.study.events import Imported
+from optlearn.study.keeping import Kept
+from optlearn.study.records import Run
+
+if TYPE_CHECKING:
+    from optlearn.study.importing import ImportReport
+    from optlearn.study.sheets import Row
+    from optlearn.study.versions import Repeats
+    from optlearn.tables import Book
+
+
+class Paperwork(Kept):
+    """The part of `Study` that deals in sheets. What reads and writes them is loaded on first use."""
+
+    def write_runs(self, path: Location, runs: Sequence[Run] | None = None, *, force: bool = False) -> None:
+        """Write runs, by default the pending ones, to a sheet to fill in and import. A workbook has plate maps too.
+
+        Unless forced, it refuses to replace a file that holds results which the study lacks.
+        """
+        from optlearn.study.files import write_runs
+
+        with self._latest() as ledger:
+            write_runs(
+                self._clerk(),
+                self._token,
+                Path(path),
+                [*ledger.pending.values()] if runs is None else runs,
+                force,
+            )
+
+    def check_destination(self, path: Location) -> None:
+        """Refuse a path that `write_runs` would refuse."""
+        from optlearn.study.files import check_destination
+
+        with self._latest():
+            check_destination(self._clerk(), self._token, Path(path))
+
+    def plate_runs(self, plate: int | str | None = None) -> list[Run]:
+        """The runs of a plate, as they were suggested."""
+        from optlearn.study.sheets import plate_named
+
+        with self._latest() as ledger:
+            return list(ledger.plates[plate_named(ledger, plate)])
+
+    def plate_map(self, plate: int | str | None = None) -> pd.DataFrame:
+        """The run in each well of a plate, by default the one that awaits results."""
+        from optlearn.study.sheets import plate_map, plate_named
+
+        with self._latest() as ledger:
+            header, *rows = plate_map(ledger, plate_named(ledger, plate))[:-2]
+        return pd.DataFrame([row[1:] for row in rows], [row[0] for row in rows], list(map(int, header[1:])))
+
+    def import_file(
+        self,
+        path: Location,
+        *,
+        preview: bool = False,
+        correct: bool = False,
+        repeats: "Repeats | None" = None,
+        plate: int | str | None = None,
+        outcome: str | None = None,
+        block: str | None = None,
+        sheet: str | None = None,
+        decimal: str | None = None,
+    ) -> "ImportReport":
+        """Take in a filled sheet, whole or not at all. Rows that were imported before are passed over.
+
+        A run's changed result is refused unless it is meant to `correct`. With `plate`, the file is that plate's
+        grid of one `outcome`, or its list of wells. `block` names a column. `repeats` says whether rows without ids
+        that equal earlier ones are to "add" or to "skip", where that is unclear. With `preview`, nothing changes.
+        """
+        from optlearn.study.files import read_rows
+        from optlearn.tables import read_book
+
+        if Path(path).suffix.lower() == ".json":
+            raise InputError(
+                f"{path} is not a sheet. To restore an exported study, give it to optlearn create."
+            )
+        book = read_book(path)
+        with self._latest() as ledger:
+            rows = read_rows(ledger, self._token, book, plate, sheet, decimal, block, outcome)
+            return self._take(rows, Path(path).name, preview, correct, repeats)
+
+    def record_plate(
+        self,
+        grid: str | ArrayLike,
+        plate: int | str | None = None,
+        *,
+        preview: bool = False,
+        correct: bool = False,
+        outcome: str | None = None,
+        decimal: str | None = None,
+    ) -> "ImportReport":
+        """Take in a plate's results for one `outcome`, as pasted text or as an array of its rows."""
+        from optlearn.study.files import pasted_rows
+
+        with self._latest() as ledger:
+            return self._take(
+                pasted_rows(ledger, grid, plate, decimal, outcome), "a pasted grid", preview, correct, None
+            )
+
+    def rows_in(self, book: "Book", sheet: str | None = None, decimal: str | None = None) -> "list[Row]":
+        """The rows of the sheet that a study is being made from, for `record_rows`."""
+        from optlearn.study.sheets import rows_in
+
+        with self._latest() as ledger:
+            return rows_in(ledger, None, book, sheet, decimal, None)
+
+    def record_rows(self, rows: "Sequence[Row]", source: str) -> "ImportReport":
+        """Take in several runs' results or fates, all or none. A lone one counts as `record` would count it."""
+        from optlearn.study.importing import take_rows
+
+        def take(clerk: Clerk) -> "ImportReport":
+            report = take_rows(clerk, rows, source, False, "add")
+            if len(rows) == 1:
+                clerk.events[:] = [event for event in clerk.events if not isinstance(event, Imported)]
+            return report
+
+        return self._write(take)
+
+    def _take(
+        self, rows: Any, source: str, preview: bool, correct: bool, repeats: "Repeats | None"
+    ) -> "ImportReport":
+        from optlearn.study.importing import take_rows
+
+        take = functools.partial(take_rows, rows=rows, source=source, correct=correct, repeats=repeats)
+        return take(self._clerk()) if preview else self._write(take)
