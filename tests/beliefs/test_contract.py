@@ -158,7 +158,7 @@ UNUSUAL = {
     "phases": (lambda: b.PhaseMap({"x": [1, 2, 3, 4]}, 3, [(0, 0), (3, 1)]), 1),
     "pairs": (lambda: b.Preferences([0.2, 0, -0.1], pairs=[[0, 1], [0, 2], [1, 2]], aim="ranking"), 0),
     "outcomes": (lambda: b.Tradeoff([ALL["normal"](), ALL["linear"]()], b.Worth.of([1, 2], -50)), [2, 3]),
-    "empirical": (lambda: b.Empirical([[1, 4], [], [2], [], [3, 3, 0]], [0, 2, 5], level=0.7), 6),
+    "empirical": (lambda: b.Empirical([[1, 4], [], [2], [], [3, 3, 0]], [0, 2, 5], level=0.7), 3),
     "drifting": (lambda: b.Forgetting([0, 0.2, 0.1], 1, 1), 1),
     "adversarial": (lambda: b.ImportanceWeighted(3), 0.5),
 }
