@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint reference
 
 demo: .venv/installed
 	$(BIN)/optlearn suggest examples/screen.csv --maximize yield --batch 4 --out demo/next.xlsx
@@ -14,6 +14,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/installed-dev
+	$(BIN)/python docs/make_reference.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -46,3 +46,8 @@ def test_example(script, capsys):
         assert Path("examples/screen.csv").read_text() == (ROOT / "examples/screen.csv").read_text()
     else:
         assert capsys.readouterr().out
+
+
+def test_the_reference_is_current():
+    written = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["page"]()
+    assert (ROOT / "docs" / "reference.md").read_text(encoding="utf-8") == written, "Run `make reference`."
