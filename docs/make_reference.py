@@ -19,11 +19,8 @@ PAGE = Path(__file__).with_name("reference.md")
 INTERNAL = {"analysed", "check_destination", "event_count", "job", "record_rows", "rows_in"}
 INTRODUCTION = """# Reference
 
-Every public name and command. The guides, listed in the [README](../README.md#documentation), explain them with examples, and
-[the web page's guide](web.md) has the JSON API. This page is written from the source by `make reference`.
-
-[Studies](#studies) · [Conversion tests](#conversion-tests) · [Functions and parts](#functions-and-parts) · [Beliefs](#beliefs) ·
-[Policies](#policies) · [Pictures](#pictures) · [Commands](#commands)"""
+Every public name and command. The [guides](../README.md#documentation) explain them with examples, and
+[the web page's guide](web.md) has the JSON API. This page is written from the source by `make reference`."""
 
 
 def call(name, function):
@@ -66,7 +63,7 @@ def members(prefix, kind):
     for name in sorted(name for name in dir(kind) if not name.startswith("_") and name not in INTERNAL):
         member = getattr(kind, name)
         if (callable(member) or isinstance(member, property)) and member.__doc__:
-            yield entry(f"{prefix}.{name}", member)
+            yield entry(f"{f'ol.{kind.__name__}' if inspect.ismethod(member) else prefix}.{name}", member)
 
 
 def record(kind):
@@ -131,7 +128,8 @@ def page():
         "Commands": commands(app),
     }
     parts = [part for title, entries in sections.items() for part in (f"## {title}", *entries)]
-    return re.sub(r"\n\n(?=- `)", "\n", "\n\n".join([INTRODUCTION, *parts])) + "\n"
+    contents = " · ".join(f"[{title}](#{title.lower().replace(' ', '-')})" for title in sections)
+    return re.sub(r"\n\n(?=- `)", "\n", "\n\n".join([INTRODUCTION, contents, *parts])) + "\n"
 
 
 if __name__ == "__main__":

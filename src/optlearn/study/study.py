@@ -350,6 +350,7 @@ class Study(Paperwork):
 
     @property
     def result_count(self) -> int:
+        """The number of rows of `results`."""
         with self._latest() as ledger:
             return len(ledger.results)
 
