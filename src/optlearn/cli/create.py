@@ -85,6 +85,7 @@ def create(
     ] = None,
     cumulative: Annotated[bool, typer.Option("--cumulative", help="Earn while learning.")] = False,
     noise: options.Noise = None,
+    log: options.Log = None,
     stderr: options.Stderr = None,
     guess: options.Guess = None,
     spread: options.Spread = None,
@@ -124,7 +125,7 @@ def _announce(study: "Study", table: "Table | None") -> None:
     from optlearn.intake.descriptions import describe_factor, unused_parts, warnings_of
 
     lines = [
-        ("Outcome", study.definition.goal.described()),
+        ("Outcome", study.definition.goal.described() + ", on a log scale" * study.logged),
         ("Factors", "\n".join(map(describe_factor, study.factors))),
         *(unused_parts(table) if table else ()),
     ]

@@ -39,6 +39,7 @@ def report(
     decimal: options.DecimalOption = None,
     match_case: options.MatchCase = False,
     noise: options.Noise = None,
+    log: options.Log = None,
     budget: options.Budget = None,
     stderr: options.Stderr = None,
     guess: options.Guess = None,

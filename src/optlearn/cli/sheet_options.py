@@ -50,6 +50,10 @@ Seed = Annotated[int, typer.Option(metavar="S", min=0, help="The same seed gives
 Noise = Annotated[
     float | None, typer.Option(metavar="SD", help="A result's standard deviation. Default: estimated.")
 ]
+Log = Annotated[
+    bool | None,
+    typer.Option("--log/--no-log", help="Model the outcome's logarithm. Default: if results span decades."),
+]
 Budget = Annotated[int | None, typer.Option(metavar="N", min=1, help="The results planned in all.")]
 Stderr = Annotated[str | None, typer.Option(metavar="COLUMN", help="Each result's standard error.")]
 Guess = Annotated[str | None, typer.Option(metavar="COLUMN", help="Your prior guess for each row.")]

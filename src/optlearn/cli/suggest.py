@@ -47,6 +47,7 @@ def suggest(
     decimal: options.DecimalOption = None,
     match_case: options.MatchCase = False,
     noise: options.Noise = None,
+    log: options.Log = None,
     budget: options.Budget = None,
     stderr: options.Stderr = None,
     guess: options.Guess = None,
@@ -94,7 +95,9 @@ def suggest(
     with telling_warnings():
         knowledge = knowledge_in(table, aim.column, as_number(spread), related, tell)
         goal = aim.study_arguments(table.outcome)
-        study = Study(table.candidates, noise=noise, seed=seed, budget=budget, knowledge=knowledge, **goal)
+        study = Study(
+            table.candidates, noise=noise, log=log, seed=seed, budget=budget, knowledge=knowledge, **goal
+        )
         taken = take_results(study, table)
         for settings in table.running().to_dict("records") if pending else []:
             study.reserve({str(name): level for name, level in settings.items()})

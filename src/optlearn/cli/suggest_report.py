@@ -12,7 +12,7 @@ from optlearn.intake.outcomes import TypedGoal
 from optlearn.study import Study
 from optlearn.study.checks import Checks
 from optlearn.study.frames import failures
-from optlearn.study.reasons import rounder, written_settings
+from optlearn.study.reasons import written_estimate, written_settings
 from optlearn.study.records import Run
 from optlearn.tables import Plan, Table
 
@@ -55,6 +55,7 @@ class Round:
                 "columns": table.outcome_columns,
                 "goal": self.aim.direction,
                 "target": self.aim.value,
+                "log": self.study.logged,
             },
             "noise": self.study.noise,
             "pending": self.running,
@@ -85,7 +86,7 @@ class Round:
         yield f"{source}: {', '.join(counts)}", list(self._understanding())
         if self.study.informed:
             best = self.study.best()
-            mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
+            mean, low, high = written_estimate(best)
             measured = (
                 f"measured {counted(best.measurements, 'time')}" if best.measurements else "not yet measured"
             )
@@ -110,6 +111,7 @@ class Round:
         table = self.table
         goal = self.aim.direction if self.aim.value is None else f"target {self.aim.value:g}"
         noise = "" if self.study.noise is None else f"; noise sd {self.study.noise:.3g}"
+        noise = f", on a log scale{noise} at the best" if self.study.logged and noise else noise
         yield "Outcome", f"{', '.join(table.outcome_columns)} ({goal}{noise})"
         yield "Factors", "\n".join(map(describe_factor, self.study.factors))
         yield from unused_parts(table)

@@ -33,6 +33,7 @@ def why(study: Study, run: Which | None = None) -> Figure:
         seen = outlook(view, short, x, {x: "This run"})
         figure = new_figure(2, 1, shared_xaxes=True, row_heights=_HEIGHTS, vertical_spacing=0.04)
         _draw(figure, seen, 1, {})
+        figure.update_xaxes(**view.scale).update_yaxes(**view.scale, row=1)
         caption = (
             f"{seen.sentence} Alone, this run is expected to gain {briefly(gain_of(view, short, x))} in "
         )
@@ -64,6 +65,7 @@ def why_not(study: Study, other: Mapping[str, Any], run: Which | None = None) ->
         roles = dict(zip(pair, ("This run", "Yours"), strict=True))
         for column, (short, x) in enumerate(zip(shorts, pair, strict=True), start=1):
             _draw(figure, outlook(view, short, x, roles), column, styles)
+        figure.update_xaxes(**view.scale).update_yaxes(**view.scale, row=1)
         caption = " ".join(_objections(view, *pair, *gains))
         return titled(figure, f"Why not {contrast(rival, settings)}?", caption, 500)
 

@@ -62,7 +62,7 @@ def _labels(view: View, short: Shortlist, places: Sequence[int], roles: Mapping[
 
 
 def _of_one_choice(view: View, short: Shortlist, place: int, roles: Mapping[int, str]) -> Outlook:
-    preview, sign = short.among.preview(place), view.goal.sign
+    preview = short.among.preview(place)
     assert isinstance(preview, Lines | Outcomes | Mixture)
     leader = int(
         np.argmax(short.among.mean) if view.arriving else np.searchsorted(short.which, view.advisor.leader)
@@ -72,21 +72,20 @@ def _of_one_choice(view: View, short: Shortlist, place: int, roles: Mapping[int,
     named = list(dict.fromkeys([leader, *own, *(one.choice for one in verdicts if one.chance > 2 * _TAIL)]))
     choices = np.array(list(dict.fromkeys([*named, *(one.choice for one in verdicts)])))
     results, likelihood, values = _after(preview, choices)
-    turn, shift = reasons.turning_point(preview, place, leader, sign), sign * float(short.lowered[place])
-    turn = turn and turn._replace(low=turn.low + shift, high=turn.high + shift)
+    turn = view.advisor.turn(short, preview, place, leader)
     labels = _labels(view, short, named[:_MOST_NAMED], {**roles, int(short.which[leader]): "Best now"})
     settings = view.candidates.settings(short.which[place])
     aimed = view.goal.target is not None
 
     def shown(worth: Floats) -> Floats:
-        return np.sqrt(np.maximum(-worth, 0)) if aimed else sign * worth
+        return np.sqrt(np.maximum(-worth, 0)) if aimed else np.asarray(view.goal.in_units(worth))
 
     def name(other: int) -> str:
         return reasons.contrast(view.candidates.settings(short.which[other]), settings)
 
-    write = reasons.rounder(view.advisor.estimate(int(short.which[place]))[1])
+    write = view.advisor.writer(int(short.which[place]))
     return Outlook(
-        sign * results + shift,
+        view.goal.in_units(results + short.lowered[place]),
         likelihood,
         isinstance(preview, Outcomes) and _few(preview),
         list(zip(labels, shown(values.T), strict=False)),

@@ -49,7 +49,9 @@ def curves(study: Study, along: str | None = None) -> Figure:
                 raise InputError("This study's belief cannot draw possible truths.")
             for rank, truth in enumerate(truths[:_DRAWS, np.argsort(order)]):
                 faint = _FAINT | {"line": {"color": tinted(BLUE, 0.25), "width": 1}}
-                figure.add_scatter(x=x, y=sign * truth, name="A possible truth", showlegend=not rank, **faint)
+                figure.add_scatter(
+                    x=x, y=view.goal.in_units(truth), name="A possible truth", showlegend=not rank, **faint
+                )
             caption = "Each line fits the results, and all are equally likely. Where they part, there is more to learn."
         dashed = {"color": INK, "dash": "dash", "width": 2}
         figure.add_scatter(x=x, y=view.means(outcome)[which], mode="lines", line=dashed, name="Estimate")
@@ -58,7 +60,7 @@ def curves(study: Study, along: str | None = None) -> Figure:
         solid = result_dots(view, own) | {"marker": RESULT | {"color": INK, "size": 8}}
         figure.add_scatter(x=measured, y=view.readings(outcome)[own], **solid)
         figure.update_xaxes(title=shortened(factor.name, 40), type="log" if factor.log_scale else "linear")
-        figure.update_yaxes(title=shortened(outcome, 36))
+        figure.update_yaxes(title=shortened(outcome, 36), **view.scale)
         caption += f" At {written_settings(held)}." * (len(view.varied) > 1)
         return titled(figure, "Possible curves", caption, 420)
 

@@ -8,11 +8,12 @@ from optlearn.beliefs import Preferences
 from optlearn.errors import InputError
 from optlearn.explain.labels import hover, level_text, named_rows, ticks
 from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, plus_minus, result_dots, whiskers
-from optlearn.explain.view import Z90, View, leaders_by, thinned, values_of, viewing
+from optlearn.explain.view import View, leaders_by, thinned, values_of, viewing
 from optlearn.numerics.arrays import Ints, whole
 from optlearn.plots import BLUE, GREEN, GREY, SKY, Figure, add_band, new_figure, shortened, tinted, titled
 from optlearn.spaces import Factor
 from optlearn.study import Study
+from optlearn.study.advice import Z90
 from optlearn.study.models.tradeoffs import TradeoffAdvisor
 
 _MOST_PANELS, _MOST_LEVELS, _MOST_POINTS, _MOST_ON_FRONT = 8, 12, 60, 200
@@ -41,7 +42,7 @@ def estimates(study: Study, top: int = 12) -> Figure:
             )
             if view.advisor.one_best:
                 figure.add_scatter(x=means[:1], y=[0], **dots("Best so far", BEST, texts[:1], first), **at)
-            figure.update_xaxes(title=shortened(outcome, 40), **at)
+            figure.update_xaxes(title=shortened(outcome, 40), **view.scale, **at)
         if view.goal.target is not None:
             figure.add_vline(view.goal.target, line={"color": GREY, "dash": "dash"}, annotation_text="target")
         axis = named_rows([view.candidates.settings(x) for x in which.tolist()])
@@ -106,7 +107,7 @@ def effects(study: Study, outcome: str | None = None) -> Figure:
             path = np.array([*map(view.candidates.find, paths[index])]) if paths else None
             at = {"row": index // columns + 1, "col": index % columns + 1}
             _draw_effect(figure, view, outcome, view.candidates.factor(factor.name), path, at, not index)
-        figure.update_yaxes(title=shortened(outcome, 30), col=1)
+        figure.update_yaxes(**view.scale).update_yaxes(title=shortened(outcome, 30), col=1)
         caption = (
             "Each factor is moved alone, with the others held at the best settings. Results are from any settings."
             if view.ranged
@@ -119,7 +120,8 @@ def effects(study: Study, outcome: str | None = None) -> Figure:
 
 def _by_effect(view: View, outcome: str) -> list[Factor]:
     """In the study's order if all fit, and otherwise by how much of the estimates' variation each explains."""
-    means = view.means(outcome) - view.means(outcome).mean()
+    means = view.goal.signed(view.means(outcome))
+    means = means - means.mean()
 
     def explained(factor: Factor) -> float:
         codes = view.codes(factor) * min(len(factor.levels), _MOST_LEVELS) // len(factor.levels)
@@ -159,7 +161,8 @@ def _draw_effect(
     own = thinned(np.flatnonzero(np.isfinite(measured)), 400)
     figure.add_scatter(x=measured[own], y=view.readings(outcome)[own], **result_dots(view, own, first), **at)
     if path is None and len(factor.levels) < len(view.candidates):
-        average = np.bincount(codes, means)[codes[which]] / np.bincount(codes)[codes[which]]
+        totals = np.bincount(codes, view.goal.signed(means))
+        average = view.goal.in_units(totals[codes[which]] / np.bincount(codes)[codes[which]])
         marker = {"symbol": "line-ew", "size": 16, "line": {"color": GREEN, "width": 3}}
         texts = [f"Average estimate: {value:.4g}" for value in average]
         figure.add_scatter(x=x, y=average, **dots("Average at this level", marker, texts, first), **at)

@@ -8,7 +8,7 @@ from optlearn.errors import InputError
 from optlearn.explain.marks import plus_minus
 from optlearn.explain.view import compares_pairs
 from optlearn.study import Status, Study
-from optlearn.study.reasons import briefly, percent, rounder
+from optlearn.study.reasons import briefly, percent, written_estimate
 
 _HEADLINES = {
     "continue": "Continue",
@@ -37,7 +37,7 @@ class Summary:
         if (best := status.best) and best.outcomes:
             estimates = [Fact(f"Estimated {name}", plus_minus(*pair)) for name, pair in best.outcomes.items()]
         elif best:
-            mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
+            mean, low, high = written_estimate(best)
             interval = f"90% interval {low} to {high}" * math.isfinite(best.sd)
             measure = "merit" if compares_pairs(study) else study.definition.goal.outcome
             estimates = [Fact(f"Estimated {measure}", mean, interval)]

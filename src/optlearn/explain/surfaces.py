@@ -115,9 +115,12 @@ def factor_map(
         if not len(best := members[grid.leaders(members, view.worth[members])]):
             raise InputError("The study's limits leave nothing to map over those two factors.")
         texts, lower = estimate_texts(view, outcome, best), view.goal.sign < 0
+        means, sds, unit = view.means(outcome)[best], view.sds(outcome, best), ", log10" * view.goal.log
+        if view.goal.log:
+            means, sds = np.log10(means), view.advisor.belief.sd_of(best) / np.log(10)
         panels = [
-            ("Estimate", best, view.means(outcome)[best], texts, "Viridis_r" if lower else "Viridis"),
-            ("Uncertainty (sd)", best, view.sds(outcome, best), texts, "Purples"),
+            (f"Estimate{unit}", best, means, texts, "Viridis_r" if lower else "Viridis"),
+            (f"Uncertainty (sd{unit})", best, sds, texts, "Purples"),
         ]
         if view.advisor.valued.can("preview") and not view.arriving:
             panels.append(("Value of one more result", *_most_valuable(view, grid, members, best), "Oranges"))

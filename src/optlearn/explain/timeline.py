@@ -54,7 +54,7 @@ def progress(study: Study) -> Figure:
         if rows == 2:
             own = thinned(np.arange(len(view.results)))
             figure.add_scatter(x=own + 1, y=view.readings(view.goal.outcome)[own], **result_dots(view, own))
-            figure.update_yaxes(title=shortened(view.goal.outcome, 30), row=1)
+            figure.update_yaxes(title=shortened(view.goal.outcome, 30), **view.scale, row=1)
         joined = {"mode": "lines+markers"}
         if centres:
             low, high = np.transpose(ends).tolist()
@@ -65,7 +65,7 @@ def progress(study: Study) -> Figure:
         texts = [f"After {count:,} results: {loss:.2g}" for count, loss in zip(counts, losses, strict=True)]
         trace = dots(name, {"color": VERMILION, "symbol": "square"}, texts) | joined
         figure.add_scatter(x=counts, y=losses, **trace, row=rows, col=1)
-        figure.update_yaxes(title=name, rangemode="tozero", row=rows).update_xaxes(
+        figure.update_yaxes(title=name, rangemode="tozero", **view.scale, row=rows).update_xaxes(
             title="Results", dtick=1 if counts[-1] < 12 else None, row=rows
         )
         caption = (
@@ -88,7 +88,7 @@ def _stages(view: View) -> Iterator[tuple[int, View]]:
         earlier.results, earlier.pending = ledger.results[:count], {}
         earlier.measurements = collections.Counter(condition_of(one.settings) for one in earlier.results)
         earlier.asked_at, earlier.together_at = -1, count
-        analysis = Analysis(earlier)
+        analysis = Analysis(earlier, logged=view.goal.log)
         if not (advisor := analysis.advisor()).blank:
             yield count, View(analysis, advisor)
     yield total, view

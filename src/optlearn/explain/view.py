@@ -4,7 +4,6 @@ import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
@@ -16,14 +15,13 @@ from optlearn.numerics.arrays import Floats, Ints
 from optlearn.spaces import Candidates, Factor, Settings
 from optlearn.spaces.selection import matching
 from optlearn.study import Study
-from optlearn.study.advice import Advisor, Shortlist
+from optlearn.study.advice import Z90, Advisor, Shortlist
 from optlearn.study.analysis import Analysis
 from optlearn.study.goal import Goal
 from optlearn.study.models.comparisons import ComparisonModel, items_of
 from optlearn.study.models.contexts import arriving_in
 from optlearn.study.records import Result
 
-Z90 = NormalDist().inv_cdf(0.95)
 MOST_DOTS = 1500
 _POINTS_OF_A_RANGE = 21
 
@@ -40,6 +38,11 @@ class View:
     @property
     def goal(self) -> Goal:
         return self.advisor.goal
+
+    @property
+    def scale(self) -> dict[str, str]:
+        """For an axis of the outcome."""
+        return {"type": "log"} if self.goal.log else {}
 
     @property
     def ranged(self) -> bool:
@@ -87,16 +90,17 @@ class View:
         return name or self.goal.outcome
 
     def means(self, outcome: str) -> Floats:
-        return self.goal.sign * np.asarray(self._belief(outcome).mean)
+        return np.asarray(self.goal.in_units(np.asarray(self._belief(outcome).mean)))
 
     def sds(self, outcome: str, which: Ints) -> Floats:
-        return self._belief(outcome).sd_of(which)
+        belief = self._belief(outcome)
+        return np.asarray(self.goal.sd_in_units(np.asarray(belief.mean)[which], belief.sd_of(which)))
 
     def intervals(self, outcome: str, which: Ints) -> tuple[Floats, Floats]:
         """The ends of 90% intervals."""
-        if self._belief(outcome).can("gaussian"):
-            means, margins = self.means(outcome)[which], Z90 * self.sds(outcome, which)
-            return means - margins, means + margins
+        if (belief := self._belief(outcome)).can("gaussian"):
+            means, margins = np.asarray(belief.mean)[which], self.goal.sign * Z90 * belief.sd_of(which)
+            return self.goal.in_units(means - margins), self.goal.in_units(means + margins)
         low, high = np.array([self.advisor.interval(x) for x in which.tolist()]).T
         return low, high
 

@@ -58,6 +58,7 @@ class Setup:
     policy: str | None = None
     cumulative: bool = False
     noise: float | None = None
+    log: bool | None = None
     stderr: str | None = None
     guess: str | None = None
     spread: str | None = None
@@ -101,6 +102,7 @@ class Setup:
             **goal,
             **self._choices(table, outcome, known),
             noise=self.noise,
+            log=self.log,
             seed=self.seed,
             budget=self.budget,
             knowledge=knowledge_in(table, aim.column, as_number(self.spread), self.related, tell)

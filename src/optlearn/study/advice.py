@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import ClassVar, NamedTuple, Self
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from optlearn.beliefs import Belief, CorrelatedNormal
+from optlearn.beliefs.previews import Preview
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.subset import subset
 from optlearn.errors import InputError
@@ -21,15 +22,17 @@ from optlearn.policies.gradient import GradientPolicy
 from optlearn.spaces import Candidates
 from optlearn.study import reasons
 from optlearn.study.batch import FUTURES, Futures, by_policy, history_after
+from optlearn.study.decades import LogGoal
 from optlearn.study.design import space_filling
 from optlearn.study.goal import Goal
-from optlearn.study.ledger import Ledger
+from optlearn.study.ledger import Ledger, condition_of
 from optlearn.study.menu import Menu
 from optlearn.study.purse import Purse
 from optlearn.study.records import Best, Run
 from optlearn.study.stopping import Status, shortfalls_of, status_of
 
 FIRST_BATCH = "No {}results yet, so this is part of a first batch that spreads over all the factors"
+Z90 = NormalDist().inv_cdf(0.95)
 _KEPT_ON_OFFER = 256
 
 
@@ -43,6 +46,12 @@ class Shortlist(NamedTuple):
     among: Belief
     lowered: Floats
     pending: list[int]  # as places in `which`
+
+
+def goal_of(ledger: Ledger, belief: Belief) -> Goal:
+    """The study's goal, on this belief's scale."""
+    goal = ledger.definition.goal
+    return LogGoal(goal.outcome, goal.sign) if isinstance(belief, GaussianProcess) and belief.logged else goal
 
 
 @dataclass(frozen=True)
@@ -66,9 +75,9 @@ class Advisor:
         """What a run's value is a gain in."""
         return self.goal.outcome
 
-    @property
+    @functools.cached_property
     def goal(self) -> Goal:
-        return self.ledger.definition.goal
+        return goal_of(self.ledger, self.belief)
 
     @property
     def task(self) -> Task:
@@ -109,15 +118,19 @@ class Advisor:
     def interval(self, x: int) -> tuple[float, float]:
         """Where a candidate's true value lies, with a chance of 90%."""
         mean, sd = self.estimate(x)
-        ends = [mean + NormalDist().inv_cdf(tail) * sd for tail in (0.05, 0.95)]
+        ends = [mean - Z90 * sd, mean + Z90 * sd]
+        if self.goal.log:
+            ends = self.goal.in_units(
+                self.belief.mean[x] + np.array([-Z90, Z90]) * self.belief.sd_of(np.array([x]))
+            )
         if self.belief.can("tail") and self.belief.can("sd") and not self.belief.can("gaussian"):
             ends = [self.goal.sign * self.belief.quantile(x, tail) for tail in (0.05, 0.95)]
         return float(min(ends)), float(max(ends))
 
     def estimates(self) -> pd.DataFrame:
         """A row per distinct candidate."""
-        sd = self.belief.sd_of(np.arange(len(self.belief)))
-        return pd.DataFrame({"mean": self.goal.sign * np.asarray(self.belief.mean) + 0.0, "sd": sd})
+        mean, sd = np.asarray(self.belief.mean), self.belief.sd_of(np.arange(len(self.belief)))
+        return pd.DataFrame({"mean": self.goal.in_units(mean), "sd": self.goal.sd_in_units(mean, sd)})
 
     def status(self, batch: Sequence[Run], rng: np.random.Generator) -> Status:
         """Whether to go on, given the batch that would come next."""
@@ -204,7 +217,7 @@ class Advisor:
                 [self.candidates.find(r.settings) if ranged else r.candidate for r in results]
             )
             places, listed = np.searchsorted(which, measured), np.isin(measured, which)
-            values = self.goal.sign * np.array([result.number for result in results if self.goal.single])
+            values = self.goal.signed(np.array([result.number for result in results if self.goal.single]))
             history = history_after(
                 history, places[listed], values[listed] if len(values) else np.zeros(listed.sum())
             )
@@ -243,11 +256,11 @@ class Advisor:
     def _explained(self, short: Shortlist, place: int, gain: float, chooser: str, taken: set[int]) -> Run:
         which, among, x = short.which, short.among, int(short.which[place])
         mean, sd = self.estimate(x)
-        write, settings, turn = reasons.rounder(sd), self.candidates.settings(x), None
-        sentences = [
-            f"Expected {write(mean)} ± {write(sd)}" if math.isfinite(sd) else f"Expected {write(mean)}",
-            chooser,
-        ]
+        write, settings, turn = self.writer(x), self.candidates.settings(x), None
+        spread = f" ± {write(sd)}" * math.isfinite(sd)
+        if self.goal.log:
+            spread = f", give or take a factor of {math.exp(math.asinh(sd / mean)):.2g}"
+        sentences = [f"Expected {write(mean)}{spread}", chooser]
 
         def name(other: int) -> str:
             return reasons.contrast(self.candidates.settings(which[other]), settings)
@@ -257,11 +270,7 @@ class Advisor:
 
         if among.can("preview"):
             preview, gain = among.preview(place), in_units(gain)
-            turn = reasons.turning_point(
-                preview, place, int(np.searchsorted(which, self.leader)), self.goal.sign
-            )
-            if turn and (shift := self.goal.sign * float(short.lowered[place])):
-                turn = turn._replace(low=turn.low + shift, high=turn.high + shift)
+            turn = self.turn(short, preview, place, int(np.searchsorted(which, self.leader)))
             effect = reasons.describe_turn(turn, place, name, write)
             if turn is None and (several := reasons.worth_of_several(among, place)):
                 effect += f", but {several[0]} could, for an expected gain of {reasons.briefly(in_units(several[1]))}"
@@ -269,9 +278,10 @@ class Advisor:
                 effect += f"; it also informs the other {group}"
             sentences.append(effect)
             if self.task.objective == "final" and (turn or gain > 1e-6 * sd):
+                size = "next to nothing" if gain <= 1e-6 * sd else reasons.briefly(gain)
                 price = f", for a cost of {self.menu.costs[x]:.4g}" if np.ptp(self.menu.costs) else ""
                 sentences.append(
-                    f"Expected gain {reasons.briefly(gain)}{' on top of the runs before it' * bool(taken)}{price}"
+                    f"Expected gain {size}{' on top of the runs before it' * bool(taken)}{price}"
                 )
         if self.menu.feasible[x] < 0.7:
             sentences.append(
@@ -284,7 +294,8 @@ class Advisor:
         if times := self.measurements.get(x):
             reason = f"Replicate (measured {['once', 'twice'][times - 1] if times < 3 else f'{times} times'}). {reason}"
         elif x in taken:
-            reason = f"Replicate of a pending run. {reason}"
+            pending = self.ledger.waiting.get(condition_of(self.candidates.settings(x)))
+            reason = f"Replicate {'of a pending run' if pending else 'within this batch'}. {reason}"
         threshold, chance = (float(turn.threshold), float(turn.chance)) if turn else (None, None)
         replicate = bool(times) or x in taken
         settings = self.candidates.settings(x)
@@ -303,5 +314,21 @@ class Advisor:
 
     def estimate(self, x: int) -> tuple[float, float]:
         """The mean and standard deviation of a candidate's true value."""
-        sd = self.belief.sd_of(np.array([x]))[0]
-        return float(self.goal.sign * self.belief.mean[x] + 0.0), float(sd)
+        mean, sd = self.belief.mean[x], self.belief.sd_of(np.array([x]))[0]
+        return float(self.goal.in_units(mean)), float(self.goal.sd_in_units(mean, sd))
+
+    def writer(self, x: int) -> Callable[[float], str]:
+        """Writes a candidate's possible results to the digits that mean anything."""
+        return reasons.significant if self.goal.log else reasons.rounder(self.estimate(x)[1])
+
+    def turn(self, short: Shortlist, preview: Preview, place: int, leader: int) -> reasons.Turn | None:
+        """The results of the run at `place` that would change the best, in the outcome's units."""
+        if not (turn := reasons.turning_point(preview, place, leader, self.goal.sign)):
+            return None
+        low, high = (
+            float(self.goal.in_units(self.goal.sign * end + short.lowered[place]))
+            if math.isfinite(end)
+            else end
+            for end in (turn.low, turn.high)
+        )
+        return turn._replace(low=low, high=high)

@@ -13,9 +13,10 @@ from optlearn.beliefs.process import GaussianProcess
 from optlearn.errors import DataWarning, InputError
 from optlearn.spaces import Candidates, Settings
 from optlearn.spaces.selection import Selection, matching
-from optlearn.study.advice import Advisor
+from optlearn.study.advice import Advisor, goal_of
 from optlearn.study.changes import constrained, grown
 from optlearn.study.checks import Checks, accuracy_of, importance_of
+from optlearn.study.decades import span_decades
 from optlearn.study.events import Added, Constrained, Event
 from optlearn.study.ledger import Ledger
 from optlearn.study.menu import Menu, feasibility_in
@@ -29,11 +30,13 @@ _MOST_CHECKED_UNASKED = 500
 
 
 class Analysis:
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, ledger: Ledger, logged: bool | None = None) -> None:
+        """`logged` overrules what the study would do."""
+        self.ledger, self._asked_log = ledger, ledger.definition.log if logged is None else logged
         self._model = ledger.revision, model_for(ledger.stock, ledger.driven)
         self._outliers: tuple[object, list[Outlier]] = None, []
         self._feasibility: tuple[object, GaussianProcess | None] = None, None
+        self._logged: tuple[object, bool] = None, False
         self._warned: set[int] = set()
 
     @property
@@ -63,8 +66,17 @@ class Analysis:
     def belief(self, asking: bool = False) -> Belief:
         return self.model.belief(self.observed(asking))
 
+    def logged(self) -> bool:
+        """A simulator's results are to be averaged as they are, so they are logged only on request."""
+        ledger, definition = self.ledger, self.ledger.definition
+        if self._asked_log is not None or ledger.driven or not definition.may_take_logs:
+            return bool(self._asked_log)
+        if self._logged[0] != (state := (ledger.revision, len(ledger.results))):
+            self._logged = state, span_decades(ledger.results, definition.goal.sign)
+        return self._logged[1]
+
     def outliers(self) -> list[Outlier]:
-        results = self.ledger.results
+        results = [] if self.logged() else self.ledger.results
         if self._outliers[0] != (state := (self.ledger.revision, len(results))):
             numbers = (
                 [result.value for result in results]
@@ -83,14 +95,14 @@ class Analysis:
                 warnings.warn(f"Result {outlier.index}: {outlier.message}", DataWarning, stacklevel=5)
         excluded = {outlier.index for outlier in outliers if outlier.excluded}
         asked_at = len(ledger.results) if asking else ledger.asked_at
-        return Observed(ledger.results, excluded, asked_at, ledger.together_at)
+        return Observed(ledger.results, excluded, asked_at, ledger.together_at, self.logged())
 
     def checks(self, with_importance: bool = True) -> Checks:
         if not isinstance(belief := self.belief(), GaussianProcess):
             raise InputError("Model checks are for the default belief and a single outcome.")
         belief, excluded = belief.given([], len(belief.readings)), self.observed().excluded
         kept = [index for index in range(len(self.ledger.results)) if index not in excluded]
-        checks = accuracy_of(belief, self.model.sign, kept)
+        checks = accuracy_of(belief, goal_of(self.ledger, belief), kept)
         return dataclasses.replace(checks, importance=importance_of(belief)) if with_importance else checks
 
     def doubts(self, best: Best | None) -> list[str]:

@@ -1,5 +1,6 @@
 """Can the model be trusted? Each measured condition is predicted from all the others."""
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -9,6 +10,7 @@ from optlearn.beliefs.process import GaussianProcess
 from optlearn.beliefs.process.kernel import Points
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats
+from optlearn.study.goal import Goal
 from optlearn.study.reasons import rounder
 
 _FEWEST_CONDITIONS = 5
@@ -38,7 +40,7 @@ class Checks:
 
     `explained` is the share of the variance between conditions that is predicted, `typical_error` the
     root-mean-square error and `coverage` how often a 90% interval held. `importance` gives each factor's
-    share of the variation in the estimates, its interactions included.
+    share of the variation in the estimates, its interactions included. If `logged`, the error is a ratio.
     """
 
     conditions: int
@@ -47,10 +49,11 @@ class Checks:
     coverage: float
     suspects: list[Suspect]
     importance: dict[str, float]
+    logged: bool = False
 
     def sentences(self, names: list[str] | None = None) -> list[str]:
         """The findings in plain words. `names` labels each result; by default it is its position."""
-        write = rounder(self.typical_error)
+        error = "a factor of " * self.logged + rounder(self.typical_error)(self.typical_error)
         skill = (
             "well"
             if self.explained > 0.6
@@ -69,7 +72,7 @@ class Checks:
         shares = ", ".join(f"{name} {share:.0%}" for name, share in self.importance.items())
         lines = [
             f"Left out in turn, the {self.conditions} measured conditions are predicted {skill}: the typical error is "
-            f"{write(self.typical_error)}, which explains {max(self.explained, 0):.0%} of their variation.",
+            f"{error}, which explains {max(self.explained, 0):.0%} of their variation.",
             f"{self.coverage:.0%} of them fall inside their 90% intervals, so the stated uncertainty looks {honesty}.",
             f"What matters so far: {shares}."
             if any(self.importance.values())
@@ -84,7 +87,7 @@ class Checks:
         return "\n".join(self.sentences())
 
 
-def accuracy_of(belief: GaussianProcess, sign: float, indices: list[int]) -> Checks:
+def accuracy_of(belief: GaussianProcess, goal: Goal, indices: list[int]) -> Checks:
     """The checks, as yet without `importance`. `indices` holds each reading's position among the study's results.
 
     Without condition i, its average result is N(y_i - a_i/P_ii, 1/P_ii), where P is the inverse covariance
@@ -107,12 +110,17 @@ def accuracy_of(belief: GaussianProcess, sign: float, indices: list[int]) -> Che
 
     surprise, sd = (units.scale * part for part in _surprises(belief, miss, variance))
     limit = max(3.0, -NormalDist().inv_cdf(0.025 / len(values)))  # one false alarm in twenty studies
+    results, expected = goal.in_units(values), goal.in_units(values - surprise)
+    doubt = goal.sd_in_units(values - surprise, sd)
     suspects = [
-        Suspect(indices[i], float(sign * values[i]), float(sign * (values[i] - surprise[i])), float(sd[i]))
+        Suspect(indices[i], float(results[i]), float(expected[i]), float(doubt[i]))
         for i in np.argsort(-np.abs(surprise / sd))
         if exact[i] and abs(surprise[i]) > limit * sd[i]
     ]
-    return Checks(len(own), 1 - error**2 / between if between else 0.0, error, coverage, suspects, {})
+    explained = 1 - error**2 / between if between else 0.0
+    return Checks(
+        len(own), explained, math.exp(error) if goal.log else error, coverage, suspects, {}, goal.log
+    )
 
 
 def _surprises(belief: GaussianProcess, miss: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -74,6 +74,7 @@ class Definition:
     require: str | Sequence[str] | None = None
     confidence: float | None = None
     fidelity: tuple[str, Any] | None = None
+    log: bool | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.candidates, pd.DataFrame | Mapping) or not len(self.candidates.keys()):
@@ -106,6 +107,11 @@ class Definition:
         allowed = Constraints(self.constraints, self.exclude, self.listed).allow(self.listed)
         if not (allowed & matching(self.real, self.listed)).any():
             raise InputError("The constraints and exclusions leave no candidate.")
+        if self.log not in (None, True, False) or (self.log and not self.may_take_logs):
+            raise InputError(
+                "log is True or False. It needs one outcome to maximize or minimize in the end, and the default belief "
+                "without a noise or prior knowledge."
+            )
         if self.plate:
             self.plate.check(self.listed)
 
@@ -178,6 +184,12 @@ class Definition:
         if isinstance(self.cost, str) and isinstance(self.candidates, pd.DataFrame):
             return Costs.of(self.candidates[self.cost], self.listed)
         return None if self.cost is None else Costs.of(self.cost, self.listed)
+
+    @property
+    def may_take_logs(self) -> bool:
+        """Whether nothing is stated on the outcome's own scale, or sums it."""
+        stated = self.belief, self.noise, self.knowledge, self.target
+        return all(one is None for one in stated) and self.goal.single and self.objective == "final"
 
     @property
     def noise_sd(self) -> float | None:

@@ -28,6 +28,7 @@ class Goal:
     target: float | None = None
     numeric: ClassVar[bool] = True
     single: ClassVar[bool] = True  # a result is one number
+    log: ClassVar[bool] = False
 
     @classmethod
     def from_arguments(
@@ -68,6 +69,18 @@ class Goal:
         if isinstance(value, str) and (written := _BOUND.fullmatch(value)):
             bound, value = written[1], float(written[2])
         return number(f"The result for {self.outcome!r}", value, -LARGEST_RESULT, LARGEST_RESULT), bound
+
+    def signed(self, outcomes: Any) -> Any:
+        """Outcomes as the belief has them."""
+        return self.sign * outcomes
+
+    def in_units(self, values: Any) -> Any:
+        """The inverse of `signed`."""
+        return self.sign * values + 0.0
+
+    def sd_in_units(self, values: Any, sds: Any) -> Any:
+        """The belief's standard deviations around these values."""
+        return sds
 
     def promise(self, means: Floats) -> Floats:
         """What signed outcomes are worth, were they certain."""

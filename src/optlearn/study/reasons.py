@@ -10,6 +10,7 @@ from optlearn.beliefs import Belief
 from optlearn.beliefs.previews import Lines, Outcomes, Preview, Verdict
 from optlearn.numerics.arrays import Ints
 from optlearn.spaces import Candidates, Settings
+from optlearn.study.records import Best
 
 _NEGLIGIBLE_CHANCE = 1e-4
 
@@ -74,6 +75,11 @@ def rounder(sd: float) -> Callable[[float], str]:
     if -5 <= decimals <= 6:
         return lambda value: f"{round(value, decimals) + 0.0:.{max(decimals, 0)}f}"
     return lambda value: f"{round(value, decimals):.6g}"
+
+
+def significant(value: float) -> str:
+    """Three significant digits."""
+    return f"{float(f'{value:.3g}'):g}"
 
 
 def briefly(value: float) -> str:
@@ -150,6 +156,12 @@ def most_informed_group(preview: Preview, x: int, candidates: Candidates, which:
 def written_settings(settings: Mapping[str, object]) -> str:
     """Every digit is kept, since someone will set the equipment by them."""
     return ", ".join(f"{name}={f'{v:.15g}' if isinstance(v, float) else v}" for name, v in settings.items())
+
+
+def written_estimate(best: Best) -> list[str]:
+    """The mean and the ends of its interval. A lopsided one needs the digits of its shorter side."""
+    below = best.mean - best.interval[0]
+    return list(map(rounder(below if 0 < below < best.sd else best.sd), (best.mean, *best.interval)))
 
 
 def written_outcomes(estimates: Mapping[str, tuple[float, float]]) -> str:

@@ -15,7 +15,7 @@ from optlearn.display import card
 from optlearn.numerics.arrays import Floats
 from optlearn.study.batch import Futures
 from optlearn.study.boundary import sequential_worths
-from optlearn.study.reasons import briefly, percent, rounder, written_outcomes, written_settings
+from optlearn.study.reasons import briefly, percent, written_estimate, written_outcomes, written_settings
 from optlearn.study.records import Best, Run
 
 if TYPE_CHECKING:
@@ -69,15 +69,18 @@ class Status:
         """The status in plain words, with the advice last."""
         lines = []
         if best := self.best:
-            mean, low, high = map(rounder(best.sd), (best.mean, *best.interval))
+            mean, low, high = written_estimate(best)
             interval = f" (90% interval {low} to {high})" * math.isfinite(best.sd)
             estimate = written_outcomes(best.outcomes) if best.outcomes else f"{mean}{interval}"
+            unseen = ", but not yet measured" * (not best.measurements)
             sure = (
                 ""
                 if best.chance is None
                 else f" It meets the requirements with chance {percent(best.chance)}."
             )
-            lines.append(f"Best so far: {written_settings(best.settings)}, estimated at {estimate}.{sure}")
+            lines.append(
+                f"Best so far: {written_settings(best.settings)}, estimated at {estimate}{unseen}.{sure}"
+            )
         if self.expected_loss is not None and self.chance_best is not None:
             near = f", and {percent(self.chance_near or 0)} that it is within {self.tolerance or 0:g} of the best"
             lines.append(
@@ -132,7 +135,10 @@ def status_of(advisor: "Advisor", batch: Sequence[Run], rng: np.random.Generator
     if (shortfalls := advisor.shortfalls(rng)) is not None:
         if tolerance is None:  # a difference that one result could not show
             noise = advisor.belief.noise_sd(advisor.leader) if advisor.belief.can("noise_sd") else 0.0
-            tolerance = float(briefly(min(noise, np.ptp(advisor.belief.mean) / 10)))
+            means = advisor.belief.mean
+            tolerance = float(
+                briefly(advisor.goal.sd_in_units(means[advisor.leader], min(noise, np.ptp(means) / 10)))
+            )
         loss, chance_best, chance_near = (
             float(np.mean(part)) for part in (shortfalls, shortfalls == 0, shortfalls <= tolerance)
         )
@@ -180,7 +186,8 @@ def shortfalls_of(advisor: "Advisor", rng: np.random.Generator) -> Floats | None
         which, among = which[choosable[which]], subset(among, np.flatnonzero(choosable[which]))  # type: ignore[assignment]
     if (truths := possible_truths(among, rng)) is None:
         return None
-    worths = advisor.goal.promise(truths)
+    goal = advisor.goal
+    worths = goal.sign * goal.in_units(truths) if goal.log else goal.promise(truths)
     return np.asarray(worths.max(axis=1) - worths[:, np.searchsorted(which, leader)])
 
 
@@ -229,7 +236,8 @@ def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> t
     normal = all(map(short.among.can, ("sd", "noise_sd"))) and not isinstance(short.among, Empirical)
     if room and normal and not ledger.pending:
         worths = sequential_worths(short.among, advisor.menu.appeal(funds)[short.which], batch.runs)
-        rate = max(rate, float(worths.max()))
+        each = batch.cost / batch.runs
+        rate = max(rate, advisor.goal.gain_in_units(float(worths.max()) * each, top) / each)
     return None if best is batch else best, rate
 
 

@@ -22,6 +22,7 @@ from optlearn.spaces.limits import limit_texts
 from optlearn.spaces.selection import selection
 from optlearn.storage.journal import Location
 from optlearn.study import changes, codec, frames, planning
+from optlearn.study.advice import goal_of
 from optlearn.study.checks import Checks
 from optlearn.study.clerk import Clerk, Which
 from optlearn.study.confirmation import confirmations
@@ -62,6 +63,8 @@ class Study(Paperwork):
     Lists of outcomes seek their Pareto set or, with `weights`, the best sum. Each limit in `require`, such as
     "purity >= 95", must hold with `confidence` (0.9). `fidelity=(factor, level)` says that only this level
     counts, and that the factor's others are cheaper ways to measure the same candidates.
+
+    With `log`, the default belief models the outcome's logarithm. Left out, it does so while the results span decades.
     """
 
     def __init__(
@@ -91,6 +94,7 @@ class Study(Paperwork):
         require: str | Sequence[str] | None = None,
         confidence: float | None = None,
         fidelity: tuple[str, Any] | None = None,
+        log: bool | None = None,
         storage: Location | None = None,
     ) -> None:
         given = locals()
@@ -368,7 +372,7 @@ class Study(Paperwork):
 
     @property
     def belief(self) -> Belief:
-        """The belief about the distinct candidates' outcomes, negated if they are minimised."""
+        """The belief about the distinct candidates' outcomes, or logarithms if `logged`; negated if minimised."""
         with self._latest():
             return self._analysis.belief()
 
@@ -385,12 +389,16 @@ class Study(Paperwork):
     @property
     def noise(self) -> float | None:
         """The standard deviation of a result at the best candidate, or None before any result."""
-        belief = self.belief
-        return (
-            belief.noise_sd(int(np.argmax(belief.mean)))
-            if self.result_count and belief.can("noise_sd")
-            else None
-        )
+        if not self.result_count or not (belief := self.belief).can("noise_sd"):
+            return None
+        x = int(np.argmax(belief.mean))
+        return float(goal_of(self._ledger, belief).sd_in_units(belief.mean[x], belief.noise_sd(x)))
+
+    @property
+    def logged(self) -> bool:
+        """Whether the belief is now about the outcome's logarithm."""
+        with self._latest():
+            return self._analysis.logged()
 
     def __repr__(self) -> str:
         ledger = self._ledger

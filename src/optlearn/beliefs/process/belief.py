@@ -44,6 +44,7 @@ class GaussianProcess(NormalMarginals, Belief):
     """
 
     gaussian = True
+    logged = False  # set by a study that gives it the logarithms of its results
 
     def __init__(
         self,

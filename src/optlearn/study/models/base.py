@@ -15,13 +15,15 @@ from optlearn.study.stock import Stock
 class Observed(NamedTuple):
     """A study's results, of which those at the `excluded` positions are absurd.
 
-    The last suggestion came after `asked_at` of them, and the last import ended at `together_at`.
+    The last suggestion came after `asked_at` of them, and the last import ended at `together_at`. If `logged`,
+    the default model is to take their logarithms.
     """
 
     results: Sequence[Result]
     excluded: Set[int]
     asked_at: int
     together_at: int
+    logged: bool = False
 
     @property
     def usable(self) -> list[Result]:

@@ -13,7 +13,7 @@ from optlearn.beliefs import Preferences
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import number
 from optlearn.study import reasons
-from optlearn.study.advice import Advisor, Shortlist
+from optlearn.study.advice import Z90, Advisor, Shortlist
 from optlearn.study.models.base import Model, Observed, Recipe
 from optlearn.study.records import Best, Result, Run
 from optlearn.study.stock import Stock
@@ -88,7 +88,7 @@ class ComparisonAdvisor(Advisor):
             {"winner": items_of(self.ledger.stock)[top]},
             mean,
             sd,
-            (mean - 1.645 * sd, mean + 1.645 * sd),
+            (mean - Z90 * sd, mean + Z90 * sd),
             duels,
             -1,
         )

@@ -1,5 +1,6 @@
 """The default model."""
 
+import copy
 import math
 import warnings
 from collections.abc import Set
@@ -10,7 +11,7 @@ import numpy as np
 from optlearn.beliefs.process import GaussianProcess, Reading
 from optlearn.beliefs.process.belief import refit_position
 from optlearn.beliefs.process.kernel import MAX_POSITION
-from optlearn.errors import DataWarning
+from optlearn.errors import DataWarning, InputError
 from optlearn.study.models.base import Model, Observed
 from optlearn.study.records import Result
 from optlearn.study.stock import Stock
@@ -32,7 +33,7 @@ class TableModel(Model):
         definition = stock.definition
         noise: Any = definition.noise
         noise = noise if outcome is None else (noise or {}).get(outcome)
-        self._prior = self._latest = GaussianProcess(
+        self._prior = GaussianProcess(
             stock.candidates,
             noise,
             definition.seed,
@@ -41,14 +42,24 @@ class TableModel(Model):
             self.uneven,
             definition.fidelity,
         )
+        self._start(logged=False)
+
+    def _start(self, logged: bool) -> None:
+        self._prior = self._latest = copy.copy(self._prior)
+        self._prior.logged = logged
         self._readings: list[Reading] = []
         self._blocks: dict[str | None, int] = {None: 0}
-        self._floor = 0.0
+        self._floor = -math.inf if logged else 0.0
         self._basis: tuple[int, int, Set[int]] = 0, 0, set()
         self._promised = 0, self._prior
 
     def check(self, result: Result) -> None:
         """Any result will do, but settings far off the factors' ranges are probably in other units."""
+        if self.stock.definition.log and result.number <= 0:
+            raise InputError(
+                f"On a log scale a result must be above 0, not {result.number:g}. "
+                "If it was too small to detect, record a bound such as <0.01."
+            )
         for factor in self.stock.candidates.factors if result.candidate < 0 else ():
             level = result.settings[factor.name]
             if (
@@ -60,6 +71,8 @@ class TableModel(Model):
                 warnings.warn(message, DataWarning, stacklevel=2)
 
     def belief(self, observed: Observed) -> GaussianProcess:
+        if observed.logged != self._prior.logged:
+            self._start(observed.logged)
         count = len(observed.results)
         self._readings += map(self._reading, observed.results[len(self._readings) :])
         if count > observed.together_at and observed.follows_a_suggestion and self._readings[-1].plain:
@@ -70,7 +83,13 @@ class TableModel(Model):
             return self._promised[1]
         return self._fitted(count, observed)
 
+    def notes(self, observed: Observed) -> list[str]:
+        return ["The outcome is modelled on a log scale, so its estimates are medians."] * observed.logged
+
     def _reading(self, result: Result) -> Reading:
+        if self._prior.logged:
+            stderr = result.stderr and result.stderr / result.number
+            result = result._replace(value=math.log(result.number), stderr=stderr)
         value, block = self.sign * result.number, self._blocks.setdefault(result.block, len(self._blocks))
         if result.candidate >= 0:
             reading = Reading(result.candidate, value, result.stderr, block=block)

@@ -1,0 +1,60 @@
+"""Outcomes such as potencies and rates, which differ by ratios, and so are modelled by their logarithms.
+
+Every figure is still given in the outcome's own units. An estimate is then a median, not a mean.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from optlearn.study.goal import Goal
+from optlearn.study.ledger import condition_of
+from optlearn.study.records import Result
+
+_FEWEST_CONDITIONS = 5
+# The least ratios of the quartiles, of the largest to the median, and of the extremes. Logarithms spread out the
+# small values, which matter only when minimising; a few trace yields beside one good one must not call for them.
+_WHEN_MINIMISED, _WHEN_MAXIMISED = (4, 5, 50), (10, 20, 3000)
+_LARGEST_EXPONENT = 340.0
+
+
+def span_decades(results: Sequence[Result], sign: float) -> bool:
+    """Whether all are positive, and the conditions differ by large ratios with a long upper tail.
+
+    Quartiles are used so that one slip of the keyboard does not change the scale.
+    """
+    if len(results) < _FEWEST_CONDITIONS or any(result.number <= 0 for result in results):
+        return False
+    conditions = pd.factorize(pd.Series([condition_of(result.settings) for result in results]))[0]
+    logs = np.bincount(conditions, np.log([result.number for result in results])) / np.bincount(conditions)
+    least, lower, median, upper, most = np.quantile(logs, [0, 0.25, 0.5, 0.75, 1])
+    needed = np.log(_WHEN_MINIMISED if sign < 0 else _WHEN_MAXIMISED)
+    return len(logs) >= _FEWEST_CONDITIONS and bool(
+        all([upper - lower, most - median, most - least] >= needed)
+    )
+
+
+@dataclass(frozen=True)
+class LogGoal(Goal):
+    """The goal while the belief is about sign * ln(outcome)."""
+
+    log: ClassVar[bool] = True
+
+    def signed(self, outcomes: Any) -> Any:
+        return self.sign * np.log(outcomes)
+
+    def in_units(self, values: Any) -> Any:
+        return np.exp(np.minimum(self.sign * values, _LARGEST_EXPONENT))
+
+    def sd_in_units(self, values: Any, sds: Any) -> Any:
+        """Half the width of the interval of one standard deviation either side."""
+        return (self.in_units(values + sds) - self.in_units(values - sds)) * self.sign / 2
+
+    def gain_in_units(self, gain: float, best_value: float) -> float:
+        return float(
+            self.in_units(best_value) * self.sign * math.expm1(min(self.sign * gain, _LARGEST_EXPONENT))
+        )
