@@ -117,7 +117,7 @@ def test_going_on_is_worth_more_than_any_fixed_length_and_most_of_the_optimum():
     posterior, visitors, lifetime = fitted([[5000, 5000]], [[250, 262]]), np.array([500.0, 500.0]), 60
     earnings, cost = 1000 * posterior.rates[1], 0.3
     extension = best_extension(
-        posterior, visitors, np.ones(2, bool), leader=1, daily_loss=1e9, worth=1, cost_per_day=cost,
+        posterior, visitors, np.ones(2, bool), sign=1, leader=1, daily_loss=1e9, worth=1, cost_per_day=cost,
         lifetime=lifetime, most_days=lifetime - 1,
     )  # fmt: skip
 

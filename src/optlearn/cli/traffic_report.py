@@ -14,6 +14,12 @@ from optlearn.traffic.wording import counted, estimate_columns, restatement, ver
 
 _MOST_LISTED = 5
 _WIDEST = 100
+_AIMS = {
+    ("final", False): "finding the winner",
+    ("final", True): "finding the lowest rate",
+    ("cumulative", False): "earning during the test",
+    ("cumulative", True): "keeping the rate low during the test",
+}
 
 
 def say(text: str, indent: str = "") -> None:
@@ -61,7 +67,7 @@ def show_import(imported: Imported, preview: bool) -> None:
 
 
 def show_status(status: Status, rules: Rules) -> None:
-    aim = "finding the winner" if rules.objective == "final" else "earning during the test"
+    aim = _AIMS[rules.objective, rules.minimize]
     when = (
         "the start"
         if status.day is None

@@ -13,8 +13,8 @@ from optlearn.traffic.model import Fit
 _REACH = 0.3
 
 
-def earning_weights(fit: Fit, free: Bools, future_visitors: float) -> Floats:
-    """The shares s of the free variants that maximise  sum_k s_k effect_k + bonus_k s_k (1 - s_k).
+def earning_weights(fit: Fit, free: Bools, future_visitors: float, sign: int) -> Floats:
+    """The shares s of the free variants that maximise  sum_k s_k sign effect_k + bonus_k s_k (1 - s_k).
 
     The bonus is that of `HorizonKG`: the sure gain that ties with what learning about k would earn from the
     visitors after tomorrow. A variant alone on a day learns nothing, since the baseline could explain any
@@ -25,7 +25,8 @@ def earning_weights(fit: Fit, free: Bools, future_visitors: float) -> Floats:
     variance = (against_rest + fit.level_variance)[free]
     precision_per_visitor = anchor @ (fit.rates / fit.dispersion)
     bonus = np.sqrt(variance) * break_even(_REACH * future_visitors * precision_per_visitor * variance)
-    gaps = fit.effects.mean[free] - fit.effects.mean[free].max()
+    merits = sign * fit.effects.mean[free]
+    gaps = merits - merits.max()
     tops, slopes, given = gaps + bonus, 0.5 / bonus, np.ones(len(gaps), dtype=bool)
     while True:
         level = (tops[given] @ slopes[given] - 1) / slopes[given].sum()
@@ -47,14 +48,14 @@ def _break_even_table() -> tuple[Floats, Floats]:
     return np.log(z) - [log_loss(one) for one in z.tolist()], np.log(z)
 
 
-def learning_weights(fit: Fit, chances: Floats, free: Bools, visitors: float) -> Floats:
+def learning_weights(fit: Fit, chances: Floats, free: Bools, visitors: float, sign: int) -> Floats:
     """Shares in proportion to  sqrt(sum_j (P_j + P_k) KG_jk),  P being the chance of being best.
 
     KG_jk is the knowledge gradient of choosing between j and k, after `visitors` more for each. Their
     gap is taken as the sum of their gaps to the leader, since choosing between two laggards is worth nothing.
     A comparison's variance goes as 1/s_j + 1/s_k, and square roots minimise a weighted sum of those.
     """
-    mean, covariance = fit.effects.mean, fit.effects.covariance
+    mean, covariance = sign * fit.effects.mean, fit.effects.covariance
     noise = fit.dispersion / (fit.rates * visitors)
     logs = np.full(len(mean), -np.inf)
     rivals = np.flatnonzero(free | (chances > 0)).tolist()

@@ -83,7 +83,7 @@ class Analysis:
     @cached_property
     def chances(self) -> Floats:
         """Each variant's chance of being the best of those that are active."""
-        winners = np.where(self.active, self.fit.effects.draws, -np.inf).argmax(axis=1)
+        winners = np.where(self.active, self.rules.sign * self.fit.effects.draws, -np.inf).argmax(axis=1)
         return np.bincount(winners, minlength=len(self.variants)) / len(winners)
 
     @property
@@ -107,10 +107,10 @@ class Analysis:
             weights = np.ones(np.count_nonzero(constraints.free))
         elif self.rules.objective == "cumulative":
             future = max(self.lifetime - self.counts.period, 0) * self.daily_visitors
-            weights = earning_weights(self.fit, constraints.free, future)
+            weights = earning_weights(self.fit, constraints.free, future, self.rules.sign)
         else:
             each = (self.days_left or _USUAL_DAYS_LEFT) * self.daily_visitors / np.count_nonzero(self.active)
-            weights = learning_weights(self.fit, self.chances, constraints.free, each)
+            weights = learning_weights(self.fit, self.chances, constraints.free, each, self.rules.sign)
         return constraints.imposed_on(weights)
 
     @cached_property
@@ -146,18 +146,20 @@ class Analysis:
             return status
         status = self._decided(status)
         notes = wording.notes(status, self.counts, self.maturity, self.fit.extra_dispersion)
-        return dataclasses.replace(status, reason=wording.reason(status, self.days_left), notes=notes)
+        return dataclasses.replace(status, reason=wording.reason(status, self.rules), notes=notes)
 
     def _decided(self, status: Status) -> Status:
-        rates, worth = self.fit.rates, self.rules.value or 1.0
+        rates, worth, sign = self.fit.rates, self.rules.value or 1.0, self.rules.sign
         tried = self.active & self.counts.visitors.any(axis=0)
-        leader = int(np.where(tried if tried.any() else self.active, self.fit.effects.mean, -np.inf).argmax())
-        draws, daily_worth = self.fit.rate_draws(), worth * self.daily_visitors
+        eligible = tried if tried.any() else self.active
+        leader = int(np.where(eligible, sign * self.fit.effects.mean, -np.inf).argmax())
+        draws, daily_worth = sign * self.fit.rate_draws(), worth * self.daily_visitors
         daily_loss = daily_worth * float((draws[:, self.active].max(axis=1) - draws[:, leader]).mean())
         extension = best_extension(
             self.fit,
             self.daily_visitors * self.shares,
             self.active,
+            sign=sign,
             leader=leader,
             daily_loss=daily_loss,
             worth=worth,

@@ -36,6 +36,7 @@ class Rules:
     daily_visitors: float | None = None
     delay: float | Mapping[str, float] | None = None
     tolerance: float = 0.001
+    minimize: bool = False
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -61,6 +62,11 @@ class Rules:
     def in_money(self) -> bool:
         """Whether gains and losses are money, as opposed to conversions."""
         return self.value is not None or self.outcome == "revenue"
+
+    @property
+    def sign(self) -> int:
+        """1 if a higher rate is better, and -1 if a lower one is."""
+        return -1 if self.minimize else 1
 
     @property
     def named_variants(self) -> list[tuple[str, str]]:
@@ -94,6 +100,10 @@ def _checked(rule: str, given: Any) -> Any:
     if rule in _CHOICES:
         if not isinstance(given, str) or given not in _CHOICES[rule]:
             raise InputError(f"{rule} must be {' or '.join(map(repr, _CHOICES[rule]))}, not {given!r}.")
+        return given
+    if rule == "minimize":
+        if not isinstance(given, bool):
+            raise InputError(f"minimize must be True or False, not {given!r}.")
         return given
     if rule == "control":
         return variant_name(given)

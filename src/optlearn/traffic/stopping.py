@@ -54,6 +54,7 @@ def best_extension(
     daily_visitors: Floats,
     active: Bools,
     *,
+    sign: int,
     leader: int,
     daily_loss: float,
     worth: float,
@@ -63,18 +64,19 @@ def best_extension(
 ) -> Extension:
     """The rule with the greatest  E[(lifetime - days run) daily gain from the new choice - cost of those days].
 
-    Both are measured against shipping `leader` now. `worth` prices one outcome. `daily_loss` is what
-    certainty would save. The paths are normal, and are scaled down where they would promise more than that.
+    Both are measured against shipping `leader` now. `worth` prices one outcome, which is a loss if `sign` is -1.
+    `daily_loss` is what certainty would save. The paths are normal, and are scaled down where they would promise
+    more than that.
     """
     if most_days < 1:
         return Extension(0, 0.0, 0.0)
     looks = np.unique(np.geomspace(1, most_days, _LOOKS).round().astype(np.int64))
-    earnings, shares = worth * daily_visitors.sum() * fit.rates[leader], daily_visitors / daily_visitors.sum()
-    # Effects are logarithms, so their differences overstate the cost of a variant that is far behind.
-    cost_now = max(earnings - worth * daily_visitors @ fit.rates, 0.0) + cost_per_day
-    truths = fit.effects.mean + _normal_moves(fit.effects.covariance, np.random.default_rng(0))
+    stake, shares = worth * daily_visitors.sum() * fit.rates[leader], daily_visitors / daily_visitors.sum()
+    # Effects are logarithms, so their differences misstate the cost of a variant that is far behind.
+    cost_now = max(sign * (stake - worth * daily_visitors @ fit.rates), 0.0) + cost_per_day
+    truths = sign * (fit.effects.mean + _normal_moves(fit.effects.covariance, np.random.default_rng(0)))
     certainty = (truths[:, active].max(axis=1) - truths[:, leader]).mean()
-    per_effect = min(earnings, daily_loss / certainty) if certainty > 0 else earnings
+    per_effect = min(stake, daily_loss / certainty) if certainty > 0 else stake
     running = np.ones((len(_CLEAR_LEADS), _PATHS), dtype=bool)
     totals = np.zeros((3, len(_CLEAR_LEADS)))  # days, gain and cost of each rule so far
     extensions: list[tuple[float, float, float]] = []
@@ -82,15 +84,15 @@ def best_extension(
     for days, (means, covariance) in zip(
         looks.tolist(), simulated_means(fit, daily_visitors, looks), strict=True
     ):
-        moves = means - fit.effects.mean
+        merits, moves = sign * means, sign * (means - fit.effects.mean)
         daily_cost = cost_now + per_effect * (moves[:, leader] - moves @ shares)
         totals[0] += (days - elapsed) * running.mean(axis=1)
         totals[2] += (days - elapsed) * (running @ daily_cost) / _PATHS
-        gain = (lifetime - days) * per_effect * (means[:, active].max(axis=1) - means[:, leader])
+        gain = (lifetime - days) * per_effect * (merits[:, active].max(axis=1) - merits[:, leader])
         ending_here = totals[1] + running @ gain / _PATHS
         extensions += zip(totals[0].tolist(), ending_here.tolist(), totals[2].tolist(), strict=True)
         settled = running & (
-            _lead(means[:, active], covariance[np.ix_(active, active)]) > _CLEAR_LEADS[:, None]
+            _lead(merits[:, active], covariance[np.ix_(active, active)]) > _CLEAR_LEADS[:, None]
         )
         totals[1] += settled @ gain / _PATHS
         running, elapsed = running & ~settled, days

@@ -44,12 +44,13 @@ def verdict(status: Status) -> str:
     return "Continue" if status.action == "continue" else f"Ship {status.best}"
 
 
-def reason(status: Status, days_left: int | None) -> str:
+def reason(status: Status, rules: Rules) -> str:
     """Why to ship or continue."""
 
     def amount(value: float | None) -> str:
         digits = 0 if not value or abs(value) >= 10 else 2 if status.unit == "money" else 1
-        return f"{value:,.{digits}f}" + " conversions" * (status.unit != "money")
+        unit = "" if status.unit == "money" else " events" if rules.minimize else " conversions"
+        return f"{value:,.{digits}f}{unit}"
 
     if sum(one.active for one in status.variants) == 1:
         return f"Every variant but {status.best} has been stopped."
@@ -61,9 +62,10 @@ def reason(status: Status, days_left: int | None) -> str:
         standing = f"The variants differ, but the leader, {status.best}, is not a proven winner ({odds})."
     else:
         standing = f"The leader is {status.best} ({odds}), but the variants have not been shown to differ."
-    stakes = f"{amount(status.expected_loss)} less than the true best"
+    verb, better, worse = ("cost", "less", "more") if rules.minimize else ("earn", "more", "less")
+    stakes = f"{amount(status.expected_loss)} {worse} than the true best"
     if status.control not in (None, status.best):
-        stakes = f"{amount(status.gain_over_control)} more than {status.control}, and {stakes}"
+        stakes = f"{amount(status.gain_over_control)} {better} than {status.control}, and {stakes}"
     if status.action == "continue":
         trade = (
             f"About {counted(status.more_days, 'more day')} of testing should win back "
@@ -72,10 +74,11 @@ def reason(status: Status, days_left: int | None) -> str:
     elif status.more_days:
         trade = "More testing would win back too little to be worth it."
     else:
-        trade = "The planned days are over." if days_left == 0 else "No time is left to use more results."
+        over = rules.days_left(status.days) == 0
+        trade = "The planned days are over." if over else "No time is left to use more results."
     caution = " First find out why the traffic did not follow the plan." * bool(status.mismatches)
     span = counted(status.lifetime, "day")
-    return f"{standing} Shipped now, over {span} it is expected to earn {stakes}. {trade}{caution}"
+    return f"{standing} Shipped now, over {span} it is expected to {verb} {stakes}. {trade}{caution}"
 
 
 def notes(status: Status, counts: Counts, maturity: Maturity, extra_dispersion: float) -> list[str]:
@@ -126,4 +129,4 @@ def estimate_columns(status: Status, rules: Rules) -> list[list[str]]:
         columns.append(column("rate (90%)", "rate", ("{:.2%}" if top >= 0.01 else "{:.4%}").format))
     if status.control is not None:
         columns.append(column("lift (90%)", "lift", "{:+.1%}".format))
-    return [*columns, column("best", "chance_best", chance)]
+    return [*columns, column("lowest" if rules.minimize else "best", "chance_best", chance)]
