@@ -113,3 +113,17 @@ def test_the_examples_are_what_their_script_makes():
     runpy.run_path(shutil.copy(EXAMPLES / "make_traffic.py", "."))
     for week in (1, 2):
         assert Path(f"traffic_week{week}.csv").read_text() == Path(f"week{week}.csv").read_text()
+
+
+def test_a_low_rate_a_new_name_and_an_undo(location):
+    test = shlex.quote(location)
+    run(f"create {test} --minimize")
+    run(f"import {test} week2.csv")
+    assert "finding the lowest rate" in run(f"status {test}").stdout
+    assert document(f"status {test}")["best"] != "one page"
+    assert "single" in document(f"rename {test} 'one page' single")["variants"]
+    run(f"set {test} --maximize")
+    assert document(f"status {test}")["best"] == "single"
+    assert run(f"undo {test}").stdout == "Undid the change (minimize = False).\n"
+    assert "one page is now single" in document(f"undo {test}")["message"]
+    assert "different visitors" in run(f"rename {test} express control", 2).stderr

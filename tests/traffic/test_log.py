@@ -87,9 +87,9 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, message):
     assert test.history().equals(before)
 
 
-def test_a_stored_test_and_its_export_give_the_same_advice(tmp_path):
-    test = recorded(FIRST, storage=tmp_path / "test.db", floor={"A": 0.2}, value=3)
-    other = ol.TrafficTest.open(tmp_path / "test.db")
+def test_a_stored_test_and_its_export_give_the_same_advice(location, tmp_path):
+    test = recorded(FIRST, storage=location, floor={"A": 0.2}, value=3)
+    other = ol.TrafficTest.open(location)
     other.plan()
     other.record(SECOND)
     other.change(add=["007"], days=30, value=None)
@@ -99,18 +99,18 @@ def test_a_stored_test_and_its_export_give_the_same_advice(tmp_path):
         assert one.status() == other.status()
         assert one.history().equals(other.history())
     with pytest.raises(ol.StorageError, match="already exists"):
-        ol.TrafficTest(storage=tmp_path / "test.db")
+        ol.TrafficTest(storage=location)
 
 
-def test_writers_at_once_lose_and_double_nothing(tmp_path):
-    ol.TrafficTest(["A", "B"], storage=tmp_path / "test.db")
+def test_writers_at_once_lose_and_double_nothing(location):
+    ol.TrafficTest(["A", "B"], storage=location)
 
     def write(day):
-        ol.TrafficTest.open(tmp_path / "test.db").record([(day // 2, name, 10, 1) for name in "AB"])
+        ol.TrafficTest.open(location).record([(day // 2, name, 10, 1) for name in "AB"])
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, range(12)))
-    test = ol.TrafficTest.open(tmp_path / "test.db")
+    test = ol.TrafficTest.open(location)
     assert (test.daily().visitors.sum(), len(test.history())) == (120, 6)
 
 

@@ -149,3 +149,68 @@ def test_revenue_is_needed_only_as_the_outcome(read):
     with pytest.raises(ol.InputError, match=r"row 3.*write 0"):
         read(gappy, rules={"outcome": "revenue"})
     assert read(gappy.replace("0,\n", "0,0\n"), rules={"outcome": "revenue"}).revenue.tolist() == [5.5, 0]
+
+
+WIDE = "2027-01-13,1200,60,1100,70\n2027-01-14,900,40,950,55\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Date,A visitors,A conversions,B visitors,B conversions\n" + WIDE,
+        "My test\n\nday,users_A,orders_A,users_B,orders_B\n" + WIDE,
+        "Date,Unique visitors (A),Clicks (A),Unique visitors (B),Clicks (B)\n" + WIDE,
+        ",A,,B,\nDate,Visitors,Conversions,Visitors,Conversions\n" + WIDE,
+        ",visitors,,conversions,\nvariant,A,B,A,B\ndate,,,,\n2027-01-13,1200,1100,60,70\n2027-01-14,900,950,40,55\n",
+        CLEAN.replace("2027-01-13,B", ",B").replace("2027-01-14,B", ",B"),
+        CLEAN.replace(HEAD, "Send date,Subject line,Delivered,Clicks\n"),
+        CLEAN.replace(HEAD, "# Export\n\nDate,Experiment variant,Active users,Key events\n"),
+    ],
+)
+def test_other_layouts_and_tools(read, text):
+    assert read(text).equals(read(CLEAN))
+
+
+def test_side_by_side_a_variant_may_join_late_and_totals_are_left_out(read):
+    head = "Date,A users,A orders,B (new) users,B (new) orders,Total users,Total orders\n"
+    with pytest.warns(ol.DataWarning, match="totals"):
+        daily = read(head + "1,10,1,,,10,1\n2,20,2,30,3,50,5\nTotal,30,3,30,3,60,6\n")
+    assert daily.variant.tolist() == ["A", "B (new)"] * 2
+    assert daily.visitors.tolist() == [10, 0, 20, 30]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("date,A users,A orders,B users,B orders\n1,10,1,10,\n", r"'B orders'.*cell E2.*write 0"),
+        ("date,A users,A orders,B users,B orders\n1,1,200,1,900,7\n", "Row 2 has 6 cells"),
+        ("date,A users,A orders,B users,B orders,C users,C ordrs\n1,9,1,9,1,9,1\n", "'C' lacks"),
+        ("date,A users,A orders,B users,B orders\n", "no rows"),
+        (CLEAN.replace("2027-01-14,A", ",A").replace("2027-01-13,B", ",B"), "row 3.*needs its date"),
+        (CLEAN.replace("2027-01-14,B", ",B"), "row 5.*needs its date"),
+        ("when,variant,users,orders\n1,A,9,1\n", "among 'when', 'variant', 'users', 'orders'"),
+    ],
+)
+def test_other_layouts_are_refused_by_place(read, text, message):
+    with pytest.raises(ol.InputError, match=message):
+        read(text)
+
+
+def test_only_what_is_unwanted_is_minimized_unasked(read):
+    text, low = "date,variant,delivered,clicks,unsubscribes\n1,A,90,7,2\n", {"minimize": True}
+    assert (read(text).conversions[0], read(text, rules=low).conversions[0]) == (7, 2)
+    with pytest.raises(ol.InputError, match="'conversions' or 'unsubscribes'"):
+        read(text.replace("clicks", "conversions"), rules=low)
+    with pytest.raises(ol.InputError, match="--conversions COLUMN"):
+        read(text.replace("unsubscribes", "orders"), rules=low)
+
+
+def test_named_columns_are_remembered(tmp_path):
+    def day(number):
+        return [{"date": number, "page": "A", "users": 90, "conversions": 7, "paid": 2}]
+
+    test = ol.TrafficTest(storage=tmp_path / "test.db")
+    test.record(day(1), columns={"variant": "page", "conversions": "paid"})
+    ol.TrafficTest.open(tmp_path / "test.db").record(day(2))
+    test.record([(3, "A", 90, 5)])
+    assert test.daily().conversions.tolist() == [2, 2, 5]

@@ -1,21 +1,20 @@
 """`optlearn traffic`: daily counts in, tomorrow's split out."""
 
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from optlearn.cli.sheet_options import AsJson
-from optlearn.cli.terminal import explaining_errors, print_json, tell
+from optlearn.cli.terminal import explaining_errors, print_json, say, telling_warnings
 from optlearn.cli.traffic_options import Command, Options, amounts, with_groups
-from optlearn.errors import DataWarning, InputError
+from optlearn.errors import InputError
 
 if TYPE_CHECKING:
-    from optlearn.traffic import Imported, TrafficTest
+    from optlearn.traffic import TrafficTest
 
 app = typer.Typer(
-    help="Conversion tests: set tomorrow's traffic split from daily counts, and say when to ship.",
+    help="Conversion tests: set tomorrow's traffic split from daily counts, and paragraph when to ship.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -50,7 +49,8 @@ def suggest(
     from optlearn.traffic import TrafficTest
 
     test = TrafficTest(**rules)
-    _record(test, counts, reading)
+    with telling_warnings():
+        test.record(counts, **reading)
     if shares:
         test.plan(_split(shares), day=test.daily()["date"].min())
     test.stop(*stop or ())
@@ -100,7 +100,8 @@ def import_(
     from optlearn.cli.traffic_report import show_import
     from optlearn.plain import plain
 
-    imported = _record(_open(test), counts, {**reading, "preview": preview})
+    with telling_warnings():
+        imported = _open(test).record(counts, preview=preview, **reading)
     if as_json:
         print_json({"preview": preview, **plain(imported)})
     else:
@@ -126,7 +127,7 @@ def plan(
 
     It is the recommended split unless --shares gives your own, and it holds until the next plan.
     """
-    from optlearn.cli.traffic_report import say, show_table
+    from optlearn.cli.traffic_report import show_table
 
     opened = _open(test)
     split = opened.plan(_split(shares) if shares else None, day=day)
@@ -159,6 +160,31 @@ def set_(
 
 
 @_command
+def rename(
+    test: Test,
+    variant: Annotated[str, typer.Argument(metavar="OLD", help="The variant's name now.")],
+    to: Annotated[
+        str, typer.Argument(metavar="NEW", help="Its new name, or the variant that it is part of.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Rename a variant, or merge two that are one. Imports may still use the old name."""
+    opened = _open(test)
+    opened.rename(variant, to)
+    _show_definition(opened, as_json)
+
+
+@_command
+def undo(test: Test, as_json: AsJson = False) -> None:
+    """Take back the latest import, plan or change. Again, the one before it."""
+    message = _open(test).undo()
+    if as_json:
+        print_json({"message": message})
+    else:
+        say(message)
+
+
+@_command
 def history(test: Test, as_json: AsJson = False) -> None:
     """List every import, restatement, plan and change."""
     from optlearn.cli.traffic_report import show_table
@@ -176,15 +202,7 @@ def export(
     out: Annotated[Path, typer.Argument(metavar="FILE", help=".json, .csv, .tsv or .xlsx", readable=False)],
 ) -> None:
     """Write the whole log as JSON, or the daily counts as a sheet."""
-    from optlearn.cli.traffic_report import say
-    from optlearn.tables.pages import Page, write_pages
-
-    opened = _open(test)
-    if out.suffix.lower() == ".json":
-        opened.to_json(out)
-    else:
-        daily = opened.daily().astype({"date": str})
-        write_pages(out, {"daily": Page([list(daily.columns), *daily.to_numpy(object).tolist()])})
+    _open(test).export(out)
     say(f"Wrote {out}.")
 
 
@@ -203,15 +221,6 @@ def _split(text: str) -> dict[str, float] | str:
     return text if text == "even" else amounts("--shares", text)
 
 
-def _record(test: "TrafficTest", counts: Path, reading: Options) -> "Imported":
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)
-        imported = test.record(counts, **reading)
-    for warning in imported.warnings:
-        tell(f"Warning: {warning}")
-    return imported
-
-
 def _show_status(test: "TrafficTest", as_json: bool) -> None:
     from optlearn.cli.traffic_report import show_status
 
@@ -223,9 +232,8 @@ def _show_status(test: "TrafficTest", as_json: bool) -> None:
 
 def _show_definition(test: "TrafficTest", as_json: bool) -> None:
     from optlearn.cli.traffic_report import show_definition
-    from optlearn.plain import plain
 
     if as_json:
-        print_json({"variants": test.variants, "stopped": test.stopped, "rules": plain(test.rules)})
+        print_json(test.described())
     else:
         show_definition(test)

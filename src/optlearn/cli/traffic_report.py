@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from optlearn.cli.terminal import printable
 from optlearn.traffic import Imported, Rules, Status, TrafficTest
-from optlearn.traffic.wording import counted, estimate_columns, restatement, verdict
+from optlearn.traffic.wording import counted, estimate_columns, restatement
 
 _MOST_LISTED = 5
 _WIDEST = 100
@@ -22,8 +22,8 @@ _AIMS = {
 }
 
 
-def say(text: str, indent: str = "") -> None:
-    """A paragraph, wrapped to the terminal."""
+def paragraph(text: str, indent: str = "") -> None:
+    """Print it, wrapped to the terminal."""
     width = max(min(shutil.get_terminal_size().columns, _WIDEST), 40)
     text = printable(text, sys.stdout)
     print(textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False))
@@ -48,7 +48,7 @@ def show_definition(test: TrafficTest) -> None:
         for name, one in rules.items()
         if one != usual[name] or name == "objective"
     ]
-    say(f"Variants: {names or 'those in the counts that you import'}.")
+    paragraph(f"Variants: {names or 'those in the counts that you import'}.")
     show_table(chosen, text_columns=2)
 
 
@@ -59,37 +59,37 @@ def show_import(imported: Imported, preview: bool) -> None:
         f"{imported.unchanged:,} unchanged",
     ]
     counts += [f"{imported.outdated:,} ignored as older than the test's"] * bool(imported.outdated)
-    say(f"{'Would import' if preview else 'Imported'} {', '.join(counts)}." + " Nothing was saved." * preview)
+    paragraph(
+        f"{'Would import' if preview else 'Imported'} {', '.join(counts)}." + " Nothing was saved." * preview
+    )
     for old, new in imported.restated[:_MOST_LISTED]:
         show_table([[restatement(old, new)]])
     if (more := len(imported.restated) - _MOST_LISTED) > 0:
-        say(f"and {more:,} more", "  ")
+        paragraph(f"and {more:,} more", "  ")
 
 
 def show_status(status: Status, rules: Rules) -> None:
     aim = _AIMS[rules.objective, rules.minimize]
-    when = (
-        "the start"
-        if status.day is None
-        else f"day {status.day}"
-        if isinstance(status.day, int)
-        else status.day
-    )
+    when = f"day {status.day}" if isinstance(status.day, int) else status.day or "the start"
     unless = ", if you do not ship" * (status.action == "ship")
     visitors = counted(sum(one.visitors for one in status.variants), "visitor")
-    say(f"{counted(status.days, 'day')}, {visitors}. The split is for {aim}, from {when}{unless}.")
+    paragraph(f"{counted(status.days, 'day')}, {visitors}. The split is for {aim}, from {when}{unless}.")
     print()
     show_table(list(zip(*estimate_columns(status, rules), strict=True)))
     print()
-    say(f"{verdict(status)}. {status.reason}")
+    paragraph(f"{status.verdict}. {status.reason}")
     for note in status.notes:
-        say(note)
+        paragraph(note)
     if status.mismatches:
         print()
-        say("Traffic did not follow the planned split. Lost or misrouted visitors can bias the estimates.")
+        paragraph(
+            "Traffic did not follow the planned split. Lost or misrouted visitors can bias the estimates."
+        )
         for mismatch in status.mismatches[-_MOST_LISTED:]:
-            say(str(mismatch), "  ")
+            paragraph(str(mismatch), "  ")
         if (more := len(status.mismatches) - _MOST_LISTED) > 0:
-            say(f"and {counted(more, 'earlier day')}", "  ")
+            paragraph(f"and {counted(more, 'earlier day')}", "  ")
     elif status.days_checked:
-        say(f"Traffic followed the planned split on the {counted(status.days_checked, 'day')} that had one.")
+        paragraph(
+            f"Traffic followed the planned split on the {counted(status.days_checked, 'day')} that had one."
+        )

@@ -16,7 +16,7 @@ from optlearn.files import replacing
 from optlearn.intake.descriptions import describe_factor
 from optlearn.study import Run, Study
 from optlearn.traffic import TrafficTest
-from optlearn.traffic.wording import estimate_columns, verdict
+from optlearn.traffic.wording import estimate_columns
 
 
 def report(
@@ -63,7 +63,7 @@ def check_destination(path: Path) -> None:
 def traffic_parts(test: TrafficTest) -> dict[str, Any]:
     status = test.status()
     rows = list(zip(*estimate_columns(status, test.rules), strict=True))
-    return {"status": status, "verdict": verdict(status), "rows": rows}
+    return {"status": status, "verdict": status.verdict, "rows": rows}
 
 
 def _study_parts(study: Study, batch: int | None) -> dict[str, Any]:

@@ -57,8 +57,7 @@ def locate(book: Book, outcome: str, sheet_name: str | None, decimal: str | None
     users = [i for i, heading in enumerate(headings) if not is_own(heading)]
     sheet = _fill_merged(sheet, header, outcomes)
     rows = header + 1 + np.flatnonzero(sheet.filled[header + 1 :, users].any(axis=1))
-    if book.delimiter == ",":
-        _check_row_lengths(sheet, header, rows)
+    check_row_lengths(book, sheet, header, rows)
     layout = Layout(sheet, header, headings, outcomes, rows, [], decimal_mark(book, sheet, decimal))
     for rows_to_drop in (_repeated_headings, _footer):
         layout = _without(layout, rows_to_drop(layout))
@@ -83,17 +82,18 @@ def with_outcome(book: Book, outcome: str, sheet_name: str | None) -> Book:
 
 def find_header(sheet: Sheet, outcome: str) -> int | None:
     """The fullest row of labels that names the outcome: a title above the table may name it too."""
-    labels = {row: _count_labels(sheet, row) for row in _top_rows(sheet)}
+    labels = {row: _count_labels(sheet, row) for row in top_rows(sheet)}
     by_fullness = sorted((row for row in labels if labels[row]), key=lambda row: -labels[row])
     return next((row for row in by_fullness if mentions(outcome, sheet.texts(row))), None)
 
 
 def likeliest_header(sheet: Sheet) -> int:
     """The fullest row of labels."""
-    return max(_top_rows(sheet), key=lambda row: _count_labels(sheet, row))
+    return max(top_rows(sheet), key=lambda row: _count_labels(sheet, row))
 
 
-def _top_rows(sheet: Sheet) -> list[int]:
+def top_rows(sheet: Sheet) -> list[int]:
+    """The filled rows among which the headings are sought."""
     if sheet.filled.any(axis=0).sum() > MAX_COLUMNS:
         raise InputError(f"{sheet.name} has more than {MAX_COLUMNS:,} filled columns, which is the limit.")
     return [int(row) for row in np.flatnonzero(sheet.filled.any(axis=1))[:_ROWS_SEARCHED]]
@@ -134,8 +134,10 @@ def _fill_merged(sheet: Sheet, header: int, outcomes: list[int]) -> Sheet:
     return dataclasses.replace(sheet, codes=codes, merged=())
 
 
-def _check_row_lengths(sheet: Sheet, header: int, rows: Positions) -> None:
+def check_row_lengths(book: Book, sheet: Sheet, header: int, rows: Positions) -> None:
     """An unquoted `12,5` would otherwise be read as 12."""
+    if book.delimiter != ",":
+        return
     width = sheet.lengths[header]
     for row in rows[sheet.filled[rows, width:].any(axis=1)]:
         if parse_number(sheet.row(row)[width]):

@@ -2,7 +2,7 @@
 
 from optlearn.traffic.constraints import with_floors
 from optlearn.traffic.experiment import TrafficTest
-from optlearn.traffic.ledger import Imported
+from optlearn.traffic.importing import Imported
 from optlearn.traffic.mismatch import Mismatch
 from optlearn.traffic.rules import Rules
 from optlearn.traffic.status import Estimate, Status

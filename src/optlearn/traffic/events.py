@@ -1,7 +1,7 @@
 """What a traffic test's log holds. These fields are the stored format."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 MAX_VARIANTS = 200
@@ -33,17 +33,25 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Counted:
-    """Rows as they stood at the end of the day `as_of`."""
+class _Event:
+    """An event that `continues` the one before it was written with it, and is undone with it."""
+
+    continues: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Counted(_Event):
+    """Rows as they stood at the end of the day `as_of`. `columns` has the headings that the user named."""
 
     as_of: Day
     rows: tuple[Row, ...]
     source: str = ""
+    columns: dict[str, str] | None = None
     kind: Literal["counted"] = "counted"
 
 
 @dataclass(frozen=True)
-class Planned:
+class Planned(_Event):
     """The split from `day` on or, with no day, from the start."""
 
     day: Day | None
@@ -52,7 +60,7 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class Switched:
+class Switched(_Event):
     """A variant joins, stops or resumes."""
 
     variant: str
@@ -61,11 +69,27 @@ class Switched:
 
 
 @dataclass(frozen=True)
-class Changed:
+class Changed(_Event):
     """New values for some of the rules."""
 
     rules: dict[str, Any]
     kind: Literal["changed"] = "changed"
 
 
-Event = Counted | Planned | Switched | Changed
+@dataclass(frozen=True)
+class Renamed(_Event):
+    """A variant takes another name or, if that is a variant's already, becomes part of it."""
+
+    variant: str
+    to: str
+    kind: Literal["renamed"] = "renamed"
+
+
+@dataclass(frozen=True)
+class Undone(_Event):
+    """The latest write that still stands is taken back."""
+
+    kind: Literal["undone"] = "undone"
+
+
+Event = Counted | Planned | Switched | Changed | Renamed | Undone

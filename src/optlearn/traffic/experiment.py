@@ -2,7 +2,8 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -11,15 +12,18 @@ from optlearn.display import card
 from optlearn.errors import DataWarning, InputError, StorageError
 from optlearn.numerics.arrays import number
 from optlearn.storage.journal import Header, Journal, Location
+from optlearn.tables.pages import Page, write_pages
 from optlearn.traffic import frames
 from optlearn.traffic.analysis import Analysis
 from optlearn.traffic.dates import read_day
 from optlearn.traffic.events import Day, Event, Planned
-from optlearn.traffic.ledger import Imported, Ledger
+from optlearn.traffic.history import history, latest_write
+from optlearn.traffic.importing import Imported, importing
+from optlearn.traffic.ledger import Ledger
 from optlearn.traffic.reading import Reading, Source, read_counts, whole_split
 from optlearn.traffic.rules import Rules, variant_name
 from optlearn.traffic.status import Status
-from optlearn.traffic.wording import estimate_columns, verdict
+from optlearn.traffic.wording import NOTHING_YET, estimate_columns
 
 KIND = "traffic"
 
@@ -95,6 +99,18 @@ class TrafficTest:
             self._journal.catch_up()
             write_archive(path, self._header, Event, self._journal.entries)
 
+    def export(self, path: Location) -> None:
+        """Write the whole log to a `.json` file, or `daily` to a `.csv`, `.tsv` or `.xlsx` one."""
+        if Path(path).suffix.lower() == ".json":
+            self.to_json(path)
+        else:
+            daily = self.daily().astype({"date": str})
+            write_pages(Path(path), {"daily": Page([list(daily.columns), *daily.to_numpy(object).tolist()])})
+
+    def described(self) -> dict[str, Any]:
+        """The `variants`, those `stopped` and the `rules`, as JSON's types."""
+        return {"variants": self.variants, "stopped": self.stopped, "rules": dataclasses.asdict(self.rules)}
+
     @property
     def rules(self) -> Rules:
         """The rules in force."""
@@ -130,20 +146,20 @@ class TrafficTest:
         included, by default the latest date seen. With `preview`, nothing is recorded.
         """
         reading = Reading(columns or {}, dates, repeats, sheet, decimal)
-        daily = read_counts(counts, reading, needs_revenue=self.rules.outcome == "revenue")
+        daily = read_counts(counts, reading, self.rules, self._ledger.columns)
         day = None if as_of is None else read_day("as_of", as_of, dates)
         reports = []
 
         def decide() -> Sequence[Event]:
-            events, report = self._ledger.importing(daily.rows, daily.plans, day, daily.source)
-            reports.append(dataclasses.replace(report, warnings=[*daily.warnings, *report.warnings]))
+            events, report = importing(self._ledger, daily, day)
+            reports.append(report)
             return events
 
         if preview:
             with self._journal.lock:
                 decide()
         else:
-            self._journal.write(decide)
+            self._write(decide)
         for message in reports[0].warnings:
             warnings.warn(message, DataWarning, stacklevel=2)
         return reports[0]
@@ -183,7 +199,7 @@ class TrafficTest:
             self._ledger.check_days([start])
             return [] if self._ledger.plans.get(start) == split else [Planned(start, dict(split))]
 
-        self._journal.write(decide)
+        self._write(decide)
         return split
 
     def status(self) -> Status:
@@ -201,7 +217,28 @@ class TrafficTest:
     def change(self, *, add: Iterable[object] = (), stop: Iterable[object] = (), **rules: Any) -> None:
         """Replace some rules, and add and stop variants, all at once or not at all. None restores a default."""
         added, stopped = _names("add", add), _names("stop", stop)
-        self._journal.write(lambda: self._ledger.changing(added, stopped, rules))
+        self._write(lambda: self._ledger.changing(added, stopped, rules))
+
+    def rename(self, variant: object, to: object) -> None:
+        """Give a variant another name, or merge it into the variant of that name. Imports may still use the old."""
+        self._write(lambda: self._ledger.renaming(variant, to))
+
+    def undo(self) -> str:
+        """Take back the latest import, plan or change that still stands, and say which. The history keeps both."""
+        undone = []
+
+        def decide() -> Sequence[Event]:
+            events = self._ledger.undoing()
+            undone.append(latest_write(self._ledger))
+            return events
+
+        self._write(decide)
+        return f"Undid {undone[0]}."
+
+    def _write(self, decide: Callable[[], Sequence[Event]]) -> None:
+        self._journal.write(
+            lambda: [dataclasses.replace(one, continues=i > 0) for i, one in enumerate(decide())]
+        )
 
     def daily(self) -> pd.DataFrame:
         """A row for each date and variant: its counts, `share`, `planned` share, raw `rate` and share `arrived`."""
@@ -215,7 +252,7 @@ class TrafficTest:
         """Every import, restated row, plan and change, oldest first."""
         with self._journal.lock:
             self._journal.catch_up()
-            return frames.history(self._journal.entries)
+            return history(self._journal.entries, self._ledger.blank())
 
     def _analysis(self) -> Analysis:
         with self._journal.lock:
@@ -225,9 +262,11 @@ class TrafficTest:
             return self._analysed[1]
 
     def _repr_html_(self) -> str:
+        if len(self.variants) < 2:
+            return card("Continue", [NOTHING_YET])
         status = self.status()
         rows = list(zip(*estimate_columns(status, self.rules), strict=True))
-        return card(verdict(status), [status.reason, *status.notes, *map(str, status.mismatches)], rows)
+        return card(status.verdict, [status.reason, *status.notes, *map(str, status.mismatches)], rows)
 
     def __repr__(self) -> str:
         return f"TrafficTest({list(self._ledger.active)}, objective={self._ledger.rules.objective!r})"

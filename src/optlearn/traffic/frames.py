@@ -1,17 +1,15 @@
 """A traffic test as tables, for plots and spreadsheets."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from optlearn.storage.journal import Entry
 from optlearn.traffic.analysis import Analysis
-from optlearn.traffic.events import Changed, Counted, Day, Event, Planned, Row, Switched
+from optlearn.traffic.events import Day
 from optlearn.traffic.status import Estimate
-from optlearn.traffic.wording import counted, restatement
 
 
 def daily(analysis: Analysis) -> pd.DataFrame:
@@ -37,35 +35,6 @@ def progress(analysis: Analysis) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=[field.name for field in dataclasses.fields(Estimate)])
     frame.insert(0, "date", _dates(days).repeat(len(analysis.variants)))
     return frame.drop(columns=["active", "share"]).astype(dict.fromkeys(frame.columns[6:], float))
-
-
-def history(entries: Sequence[Entry[Event]]) -> pd.DataFrame:
-    latest: dict[tuple[Day, str], Row] = {}
-    rows = [(time, event.kind, line) for time, event in entries for line in _described(event, latest)]
-    return pd.DataFrame(rows, columns=["time", "event", "detail"])
-
-
-def _described(event: Event, latest: dict[tuple[Day, str], Row]) -> Iterator[str]:
-    """A line for the event, and one for each row that it restates."""
-    match event:
-        case Counted():
-            new = sum(row[:2] not in latest for row in event.rows)
-            yield f"{counted(new, 'new row')} as of {event.as_of}" + f" from {event.source}" * bool(
-                event.source
-            )
-            for row in event.rows:
-                if (old := latest.get(row[:2], row)) != row:
-                    yield restatement(old, row)
-                latest[row[:2]] = row
-        case Planned():
-            shares = ", ".join(f"{name} {share:.1%}" for name, share in event.shares.items())
-            yield f"from {'the start' if event.day is None else event.day}: {shares}"
-        case Switched():
-            yield f"{event.variant} is {'in the test' if event.active else 'stopped'}"
-        case Changed():
-            yield ", ".join(
-                f"{rule} = {'default' if one is None else one}" for rule, one in event.rules.items()
-            )
 
 
 def _dates(days: Sequence[Day]) -> "pd.Index[Any]":

@@ -1,47 +1,65 @@
 """Finding the columns of an analytics export by their usual names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from optlearn.errors import InputError, did_you_mean
+from optlearn.errors import InputError
 from optlearn.tables import Book, Sheet
-from optlearn.tables.layout import Layout, find_header, locate
+from optlearn.tables.layout import Layout, choose_sheet, find_header, likeliest_header, locate
 from optlearn.tables.names import find_column, fold, mentions, without_unit
 
-# The first name of each role wins over the others.
-USUAL_NAMES = {
-    "date": "date, day, visit date, event date, cohort date, report date, dt, ds, timestamp, week",
-    "variant": "variant, variation, arm, group, treatment, bucket, version, variant name, variation name, "
-    "variant id, variation id, test group, experiment group, headline",
-    "visitors": "visitors, users, sessions, visits, impressions, views, exposures, unique visitors, "
-    "unique users, total users, pageviews, recipients, trials, n",
-    "conversions": "conversions, orders, purchases, clicks, signups, transactions, converted, successes, "
+Names = dict[str, list[list[str]]]  # for each role, ranks of headings
+
+# Semicolons part the ranks. A heading wins over those of later ranks; two of one rank are a question for the user.
+_USUAL = {
+    "date": "date; day, visit date, event date, cohort date, report date, dt, ds, timestamp, week; "
+    "send date, sent date, exposure date, session date",
+    "variant": "variant; variation, arm, group, treatment, bucket, version, variant name, variation name, "
+    "variant id, variation id, test group, experiment group, headline; "
+    "experiment variant, experiment variation, test variant, variant key, variation key, subject line",
+    "visitors": "visitors; users, sessions, visits, impressions, views, exposures, unique visitors, "
+    "unique users, total users, pageviews, recipients, trials, n; active users, participants, delivered, requests; "
+    "sent, sends",
+    "conversions": "conversions; orders, purchases, clicks, signups, transactions, converted, successes, "
     "unique conversions, key events, goals",
-    "revenue": "revenue, sales, total revenue, purchase revenue",
-    "planned": "planned, planned share, planned split",
+    "revenue": "revenue; sales, total revenue, purchase revenue",
+    "planned": "planned; planned share, planned split",
 }
+# Orders and clicks are not here, and conversions have no precedence, so that none is minimised by mistake.
+_UNWANTED = (
+    "conversions, unsubscribes, unsubscribed, optouts, errors, failures, crashes, churn, churned, cancellations, "
+    "bounces, complaints, refunds, returns, events"
+)
+ROLES = tuple(_USUAL)
 REQUIRED = ("date", "variant", "visitors", "conversions")
+_MOST_LISTED = 12
+
+
+def usual_names(minimize: bool, earlier: Mapping[str, str]) -> Names:
+    """What each role's column may be headed. A heading that the user named in an `earlier` import comes first."""
+    listed = _USUAL | {"conversions": _UNWANTED} if minimize else _USUAL
+    names = {role: [rank.split(", ") for rank in ranks.split("; ")] for role, ranks in listed.items()}
+    return names | {role: [[earlier[role]], *names[role]] for role in ROLES if role in earlier}
 
 
 def locate_counts(
-    book: Book, named: Mapping[str, str], sheet: str | None, decimal: str | None
+    book: Book, named: Mapping[str, str], usual: Names, sheet: str | None, decimal: str | None
 ) -> tuple[Layout, dict[str, int]]:
     """The table, and the position of each role's column. `named` overrides the usual names."""
-    for role in named.keys() - USUAL_NAMES.keys():
-        raise InputError(f"columns has the key {role!r}. {did_you_mean(role, USUAL_NAMES)}")
-    wanted = [named["visitors"]] if "visitors" in named else USUAL_NAMES["visitors"].split(", ")
-    anchor = next((name for name in wanted if any(_heads(one, name) for one in book.sheets)), None)
-    if anchor is None and "visitors" not in named and any(one.filled.any() for one in book.sheets):
-        raise _missing("visitors")
-    layout = locate(book, anchor or wanted[0], sheet, decimal)
+    wanted = (name for rank in usual["visitors"] for name in rank)
+    anchor = named.get("visitors") or next(
+        (name for name in wanted if any(_heads(one, name) for one in book.sheets)), None
+    )
+    if anchor is None:
+        chosen = choose_sheet(book, "", sheet)
+        raise _missing("visitors", chosen.texts(likeliest_header(chosen)))
+    layout = locate(book, anchor, sheet, decimal)
     positions = {role: find_column(name, layout.headings) for role, name in named.items()}
-    for role in USUAL_NAMES:
-        if (
-            role not in positions
-            and (found := _usual(role, layout.headings, set(positions.values()))) is not None
-        ):
+    for role in (role for role in ROLES if role not in named):
+        free = ["" if i in positions.values() else heading for i, heading in enumerate(layout.headings)]
+        if (found := usual_column(role, usual, free)) is not None:
             positions[role] = found
-        if role in REQUIRED and role not in positions:
-            raise _missing(role)
+        elif role in REQUIRED:
+            raise _missing(role, layout.headings)
     if len(set(positions.values())) < len(positions):
         raise InputError("One column was named for two roles. Give each its own.")
     return layout, positions
@@ -53,21 +71,24 @@ def _heads(sheet: Sheet, name: str) -> bool:
     return header is not None and sheet.filled[header].sum() > 1
 
 
-def _usual(role: str, headings: list[str], taken: set[int]) -> int | None:
-    free = ["" if i in taken else heading for i, heading in enumerate(headings)]
-    names = USUAL_NAMES[role].split(", ")
-    if mentions(names[0], free):
-        return find_column(names[0], free)
-    keys = set(map(fold, names))
-    found = [i for i, heading in enumerate(free) if fold(without_unit(heading).replace("-", "")) in keys]
-    if len(found) > 1 and role in REQUIRED:
-        either = " or ".join(repr(headings[i]) for i in found)
-        raise InputError(f"The {role} could be {either}. Choose with --{role} COLUMN.")
-    return found[0] if len(found) == 1 else None
+def usual_column(role: str, usual: Names, headings: Sequence[str]) -> int | None:
+    """The position of the heading of the best rank."""
+    keys = [fold(without_unit(heading).replace("-", "")) for heading in headings]
+    for rank in usual[role]:
+        if len(rank) == 1 and mentions(rank[0], headings):
+            return find_column(rank[0], headings)
+        found = [i for i, key in enumerate(keys) if key in map(fold, rank)]
+        if len(found) > 1 and role in REQUIRED:
+            either = " or ".join(repr(headings[i]) for i in found)
+            raise InputError(f"The {role} could be {either}. Choose with --{role} COLUMN.")
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None
 
 
-def _missing(role: str) -> InputError:
+def _missing(role: str, headings: Sequence[str]) -> InputError:
+    seen = ", ".join([f"{heading!r:.40}" for heading in headings if heading][:_MOST_LISTED])
     return InputError(
-        f"No column is headed {role!r} or the like. Name it with --{role} COLUMN. "
+        f"No column is headed {role!r} or the like, among {seen}. Name it with --{role} COLUMN. "
         "The table needs a row for each date and variant, with its visitors and conversions."
     )

@@ -1,11 +1,9 @@
-"""A traffic test's state, folded from its log, and the events that an import adds to it."""
+"""A traffic test's state, folded from its log, and the changes that it allows."""
 
 import bisect
 import itertools
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,21 +15,19 @@ from optlearn.traffic.constraints import Constraints, per_variant
 from optlearn.traffic.counts import Counts, Growth
 from optlearn.traffic.events import (
     MAX_COUNT,
-    MAX_DAYS,
     MAX_VARIANTS,
     Changed,
     Counted,
     Day,
     Event,
     Planned,
+    Renamed,
     Row,
     Switched,
+    Undone,
     ordinal,
 )
 from optlearn.traffic.rules import Rules, variant_name
-
-_SETTLED_AGE = 90  # an older row that has not changed is not logged again
-_LONG_GAP = 60  # days
 
 
 class Version(NamedTuple):
@@ -41,30 +37,29 @@ class Version(NamedTuple):
     row: Row
 
 
-@dataclass(frozen=True)
-class Imported:
-    """What an import did or, in a preview, would do. `restated` pairs each earlier row with its replacement."""
-
-    new: int
-    restated: list[tuple[Row, Row]]
-    unchanged: int
-    outdated: int
-    joined: list[str]
-    warnings: list[str]
-
-
 class Ledger:
     """`declared` variants are the only ones that an import may name. With none, any name joins."""
 
     def __init__(self, rules: Rules, declared: Sequence[str]) -> None:
-        self.rules, self.closed = rules, bool(declared)
-        self.active: dict[str, bool] = dict.fromkeys(declared, True)
+        if len({level_key(name) for name in declared}) < len(declared):
+            raise InputError("variants holds the same name twice, whatever its letter case.")
+        self._first_rules, self.declared = rules, declared
+        self._restart()
+        check_variants(rules, self.active)
+
+    def _restart(self) -> None:
+        self.rules = self._first_rules
+        self.active: dict[str, bool] = dict.fromkeys(self.declared, True)
         self.versions: dict[tuple[Day, str], list[Version]] = {}
         self.plans: dict[Day | None, dict[str, float]] = {}
         self.as_of: Day | None = None
-        if len({level_key(name) for name in declared}) < len(declared):
-            raise InputError("variants holds the same name twice, whatever its letter case.")
-        _check(rules, self.active)
+        self.columns: dict[str, str] = {}
+        self.writes: list[list[Event]] = []  # those that stand
+        self._former: dict[str, str] = {}  # the key of an old name, to the variant's name now
+
+    def blank(self) -> "Ledger":
+        """This one before any event."""
+        return Ledger(self._first_rules, self.declared)
 
     def apply(self, event: Event) -> None:
         match event:
@@ -79,6 +74,20 @@ class Ledger:
                 self.active[event.variant] = event.active
             case Changed():
                 self.rules = self.rules.changed(event.rules)
+            case Renamed():
+                self._rename(self.find(event.variant), event.to)
+            case Undone():
+                return self._undo()
+        if not (event.continues and self.writes):
+            self.writes.append([])
+        return self.writes[-1].append(event)
+
+    def _undo(self) -> None:
+        self.undoing()
+        standing = self.writes[:-1]
+        self._restart()
+        for event in itertools.chain.from_iterable(standing):
+            self.apply(event)
 
     def _count(self, event: Counted) -> None:
         self.check_days([event.as_of, *(row.day for row in event.rows)])
@@ -92,15 +101,41 @@ class Ledger:
             if versions and versions[-1].age >= age:
                 versions.pop()
             versions.append(Version(age, row))
-        self.as_of = self._latest(event.as_of)
+        self.as_of = self.latest(event.as_of)
+        self.columns |= event.columns or {}
 
-    def _latest(self, day: Day) -> Day:
+    def _rename(self, old: str, new: str) -> None:
+        self.rules, self.active = self.rules.renamed(old, new), self._active_with(old, new)
+        for day in [day for day, variant in self.versions if variant == old]:
+            moved = [Version(age, row._replace(variant=new)) for age, row in self.versions.pop((day, old))]
+            # Both have a day only if its visitors were counted under each name, so the later count is kept.
+            self.versions[day, new] = max(
+                self.versions.get((day, new), moved),
+                moved,
+                key=lambda one: (one[-1].row.visitors, one[-1].age),
+            )
+        for shares in self.plans.values():
+            if old in shares:
+                share = shares.pop(old)
+                shares[new] = shares.get(new, 0.0) + share
+        self._former = {key: new if name == old else name for key, name in self._former.items()}
+        self._former[level_key(old)] = new
+
+    def _active_with(self, old: str, new: str) -> dict[str, bool]:
+        names = (new if name == old else name for name in self.active)
+        return {name: self.active.get(name, self.active[old]) for name in names}
+
+    def latest(self, day: Day) -> Day:
+        """This day, unless the test has been counted as of a later one."""
         return day if self.as_of is None else max(day, self.as_of, key=ordinal)
 
-    def known(self, name: object) -> str | None:
-        """The variant of this name, whatever its case and spaces."""
+    def _named(self, name: object) -> str | None:
         key = level_key(variant_name(name))
         return next((one for one in self.active if level_key(one) == key), None)
+
+    def known(self, name: object) -> str | None:
+        """The variant that has this name, or else had it, whatever its case and spaces."""
+        return self._named(name) or self._former.get(level_key(variant_name(name)))
 
     def find(self, name: object) -> str:
         if (found := self.known(name)) is None:
@@ -117,9 +152,9 @@ class Ledger:
     def changing(self, add: Sequence[str], stop: Sequence[str], changes: Mapping[str, Any]) -> list[Event]:
         """The events for these changes, if the variants can obey the rules afterwards."""
         rules = self.rules.changed(changes)
-        added = {level_key(name): self.known(name) or name for name in add}.values()
+        added = {level_key(name): self._named(name) or name for name in add}.values()
         switches = dict.fromkeys(added, True) | dict.fromkeys(map(self.find, stop), False)
-        _check(rules, self.active | switches)
+        check_variants(rules, self.active | switches)
         for (day, variant), versions in self.versions.items() if rules.outcome == "revenue" else ():
             if versions[-1].row.revenue is None:
                 raise InputError(
@@ -135,96 +170,25 @@ class Ledger:
         }
         return [*events, Changed(new)] if new else events
 
-    def importing(
-        self, rows: Sequence[Row], plans: Sequence[Planned], as_of: Day | None, source: str
-    ) -> tuple[list[Event], Imported]:
-        """The events for these rows, and what they amount to. Nothing changes until they are applied."""
-        names, joined = self._names({row.variant for row in rows})
-        days = {row.day for row in rows}
-        self.check_days([as_of, *days])
-        _check_span(days | {day for day, _ in self.versions})
-        last = max(days, key=ordinal)
-        if as_of is not None and ordinal(as_of) < ordinal(last):
-            raise InputError(f"as_of is {as_of}, but there are counts of a later day, {last}.")
-        told = as_of is not None
-        if as_of is None:
-            as_of = self._latest(last)
-        behind = not told and ordinal(last) < ordinal(as_of)  # so it may be an old export
-        self._refuse_renamed(rows, names, joined)
-        kept, restated, new, outdated = [], [], 0, 0
-        for row in (row._replace(variant=names[row.variant]) for row in rows):
-            age, versions = ordinal(as_of) - ordinal(row.day), self.versions.get((row.day, row.variant))
-            if not versions:
-                new += 1
-            elif age < versions[-1].age or (
-                behind and row != versions[-1].row and row in (v.row for v in versions)
-            ):
-                outdated += 1
-                continue
-            elif row != versions[-1].row:
-                restated.append((versions[-1].row, row))
-            elif age == versions[-1].age or versions[-1].age > _SETTLED_AGE:
-                continue
-            kept.append(row)
-        events: list[Event] = [Switched(name, True) for name in joined]
-        if kept and (new or restated or told):
-            events.append(Counted(as_of, tuple(kept), source))
-        for plan in plans:
-            shares = {names[name]: share for name, share in plan.shares.items()}
-            if shares != self.plans.get(plan.day):
-                events.append(Planned(plan.day, shares))
-        unchanged = len(rows) - new - len(restated) - outdated
-        return events, Imported(
-            new, restated, unchanged, outdated, joined, self._doubts(restated, joined, days)
-        )
+    def renaming(self, variant: object, to: object) -> list[Event]:
+        """Two variants may become one if they never had different visitors on the same day."""
+        old, new = self.find(variant), variant_name(to)
+        if (other := self._named(new)) not in (None, old):
+            new = other or new
+            for day in sorted((day for day, name in self.versions if name == old), key=ordinal):
+                both = (self.versions.get((day, name)) for name in (old, new))
+                if len({versions[-1].row.visitors for versions in both if versions} - {0}) > 1:
+                    raise InputError(
+                        f"{new!r} is another variant: it and {old!r} had different visitors on {day}. If they are "
+                        "one, first import the wrong row with 0 visitors."
+                    )
+        check_variants(self.rules.renamed(old, new), self._active_with(old, new))
+        return [] if new == old else [Renamed(old, new)]
 
-    def _names(self, seen: set[str]) -> tuple[dict[str, str], list[str]]:
-        """The test's name for each name seen, and those that are new to it."""
-        names = {name: self.known(name) or name for name in seen}
-        joined = sorted(set(names.values()) - self.active.keys(), key=_natural_order)
-        if joined and self.closed:
-            raise InputError(
-                f"There is no variant {joined[0]!r}. {did_you_mean(joined[0], self.active)} "
-                "If it is new, add it to the test first."
-            )
-        _check(self.rules, self.active | dict.fromkeys(joined, True))
-        return names, joined
-
-    def _doubts(
-        self, restated: Sequence[tuple[Row, Row]], joined: Sequence[str], days: set[Day]
-    ) -> list[str]:
-        doubts = [f"{name!r} is a new variant, and has joined the test." for name in joined if self.active]
-        if fallen := [(old, new) for old, new in restated if new.conversions < old.conversions]:
-            old, new = fallen[0]
-            doubts.append(
-                f"Conversions fell in {len(fallen):,} of the restated rows: {old.variant!r} on {old.day} went from "
-                f"{old.conversions:,} to {new.conversions:,}. If this was an old export, import the latest again."
-            )
-        if moved := [(old, new) for old, new in restated if not 0.8 * old.visitors <= new.visitors]:
-            doubts.append(
-                f"Visitors fell in {len(moved):,} of the restated rows, as from {moved[0][0].visitors:,} to "
-                f"{moved[0][1].visitors:,}. If each file holds a part of the traffic, import them as one, "
-                "with --repeats sum."
-            )
-        for before, after in itertools.pairwise(
-            sorted(days | {day for day, _ in self.versions}, key=ordinal)
-        ):
-            if ordinal(after) - ordinal(before) > _LONG_GAP and days & {before, after}:
-                doubts.append(f"No counts lie between {before} and {after}. Check those dates.")
-        return doubts
-
-    def _refuse_renamed(self, rows: Sequence[Row], names: Mapping[str, str], joined: Sequence[str]) -> None:
-        absent = [name for name in self.active if name not in names.values()]
-        for name, old in itertools.product(joined, absent):
-            pairs = [
-                (row.visitors, self.versions[row.day, old][-1].row.visitors)
-                for row in rows
-                if names[row.variant] == name and (row.day, old) in self.versions
-            ]
-            if len(set(pairs)) > 1 and all(new == before for new, before in pairs):
-                raise InputError(
-                    f"{name!r} has the very visitors of {old!r}. If it was renamed, give it its old name."
-                )
+    def undoing(self) -> list[Event]:
+        if not self.writes:
+            raise InputError("There is nothing to undo.")
+        return [Undone()]
 
     def counts(self) -> Counts:
         latest = [versions[-1] for versions in self.versions.values() if versions[-1].row.visitors]
@@ -264,7 +228,7 @@ class Ledger:
         return np.array(splits)[[bisect.bisect(order, ordinal(day)) for day in days]]
 
 
-def _check(rules: Rules, active: dict[str, bool]) -> None:
+def check_variants(rules: Rules, active: dict[str, bool]) -> None:
     """Refuse rules that these variants cannot obey. With no variants yet, there is nothing to judge by."""
     if len(active) > MAX_VARIANTS:
         raise InputError(f"That makes {len(active):,} variants, and the limit is {MAX_VARIANTS}.")
@@ -276,15 +240,3 @@ def _check(rules: Rules, active: dict[str, bool]) -> None:
                     f"{rule} names {name!r}, which is not a variant. {did_you_mean(name, active)}"
                 )
         Constraints.of(rules, list(active), list(active.values()))
-
-
-def _check_span(days: set[Day]) -> None:
-    first, last = min(days, key=ordinal), max(days, key=ordinal)
-    if ordinal(last) - ordinal(first) >= MAX_DAYS:
-        raise InputError(f"The days would run from {first} to {last}, and the limit is {MAX_DAYS:,} days.")
-
-
-def _natural_order(name: str) -> list[tuple[int, str]]:
-    """`v2` before `v10`, so that the order of a file's rows changes nothing."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [(len(part) * (i % 2), part) for i, part in enumerate(parts)]

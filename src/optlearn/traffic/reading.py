@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import itertools
 import numbers
 import os
 import re
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from optlearn.errors import InputError
+from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import Floats
 from optlearn.tables import Book, Sheet, read_book
 from optlearn.tables.columns import Column, DecimalMark, level_key
@@ -22,13 +23,14 @@ from optlearn.tables.grid import Cell, Mask, Typed
 from optlearn.tables.layout import Layout
 from optlearn.traffic.dates import read_days
 from optlearn.traffic.events import MAX_COUNT, MAX_ROWS, MAX_VARIANTS, Day, Planned, Row, ordinal
-from optlearn.traffic.headings import REQUIRED, locate_counts
+from optlearn.traffic.headings import REQUIRED, ROLES, locate_counts, usual_names
+from optlearn.traffic.rules import Rules
+from optlearn.traffic.wide import locate_side_by_side
 
 Source = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any] | Sequence[Any]]
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|all variants", re.I)
 _LEAST_RISING_DAYS = 5
-_BLANK_HINTS = dict.fromkeys(("visitors", "conversions", "revenue"), ". If there were none, write 0")
 _SHARE_ROUNDING = 0.015  # 33% three times
 
 
@@ -43,6 +45,12 @@ class Reading:
     decimal: str | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.columns, Mapping) or not all(
+            isinstance(one, str) for one in self.columns.values()
+        ):
+            raise InputError('columns must give headings by role, such as {"visitors": "sessions"}.')
+        for role in self.columns.keys() - ROLES:
+            raise InputError(f"columns has the key {role!r}. {did_you_mean(role, ROLES)}")
         if self.repeats not in (None, "sum", "last"):
             raise InputError(f"repeats must be 'sum' or 'last', not {self.repeats!r}.")
         if self.decimal not in (None, ".", ","):
@@ -50,49 +58,74 @@ class Reading:
 
 
 class Daily(NamedTuple):
+    """`columns` has the headings that the user named."""
+
     rows: list[Row]
     plans: list[Planned]
     source: str
+    columns: Mapping[str, str]
     warnings: list[str]
 
 
-def read_counts(source: Source, reading: Reading, *, needs_revenue: bool) -> Daily:
-    """A row for each day and variant, in order of day."""
+def read_counts(source: Source, reading: Reading, rules: Rules, earlier: Mapping[str, str]) -> Daily:
+    """A row for each day and variant, in order of day. `earlier` has the headings named in earlier imports."""
     book = read_book(source) if isinstance(source, str | os.PathLike) else _book_of(source)
-    layout, positions = locate_counts(book, reading.columns, reading.sheet, reading.decimal)
-    if len(layout.rows) > MAX_ROWS:
-        raise InputError(
-            f"There are {len(layout.rows):,} rows, and the limit is {MAX_ROWS:,}. Sum them by day."
+    where = book, reading.columns, usual_names(rules.minimize, earlier), reading.sheet, reading.decimal
+    try:
+        layout, positions = locate_counts(*where)
+        blocks = {"": positions}
+    except InputError:
+        if "variant" in reading.columns or not (wide := locate_side_by_side(*where)):
+            raise
+        layout, blocks = wide
+    if (size := len(layout.rows) * len(blocks)) > MAX_ROWS:
+        raise InputError(f"There are {size:,} rows, and the limit is {MAX_ROWS:,}. Sum them by day.")
+    first = next(iter(blocks.values()))
+    layout, warnings = _without_totals(layout, first)
+    days, doubts = _days(_dates(layout, first), reading.dates)
+    rows, plans = [], []
+    for variant, positions in blocks.items():
+        # Side by side, a variant is blank on the days before it joined.
+        counted = layout.sheet.filled[:, [positions["visitors"], positions["conversions"]]][layout.rows].any(
+            axis=1
         )
-    if needs_revenue and "revenue" not in positions:
+        present = counted if variant else np.ones_like(counted)
+        own = dataclasses.replace(layout, rows=layout.rows[present])
+        columns = {role: own.column(position) for role, position in positions.items()}
+        names = [variant] * len(own.rows) if variant else _variants(columns["variant"])
+        counts, unsure = _counts(columns, needs_revenue=rules.outcome == "revenue")
+        read = [Row(*row) for row in zip(itertools.compress(days, present), names, *counts, strict=True)]
+        plans += _plans(read, columns["planned"]) if "planned" in columns else []
+        read, repeated = _one_each(read, own, positions, reading.repeats)
+        rows += read
+        doubts += unsure + repeated
+    rows.sort(key=lambda row: (ordinal(row.day), row.variant))
+    warnings = [*book.warnings, *warnings, *doubts, *_running_totals(rows)]
+    return Daily(rows, plans, book.path.name, reading.columns, warnings)
+
+
+def _counts(columns: Mapping[str, Column], *, needs_revenue: bool) -> tuple[list[list[Any]], list[str]]:
+    """The visitors, conversions and revenue of each row, and any warnings."""
+    if needs_revenue and "revenue" not in columns:
         raise InputError("The outcome is revenue, but no column is headed so. Name it with --revenue COLUMN.")
-    layout, warnings = _without_totals(layout, positions)
-    columns = {role: layout.column(position) for role, position in positions.items()}
-    for role in (*REQUIRED, "revenue") if needs_revenue else REQUIRED:
+    for role in ["visitors", "conversions"] + ["revenue"] * needs_revenue:
         _refuse(
             columns[role],
             ~columns[role].filled,
-            f"but each row needs its {role}" + _BLANK_HINTS.get(role, ""),
+            f"but each row needs its {role}. If there were none, write 0",
         )
-    days, doubts = _days(columns["date"], reading.dates)
     visitors, conversions = _whole_numbers(columns["visitors"], columns["conversions"])
     _refuse(
         columns["conversions"],
         conversions > visitors,
         "which is more than the row's visitors. Count a visitor once, on the day of the visit",
     )
-    revenue: list[float | None] = [None] * len(days)
-    if needs_revenue or ("revenue" in columns and _is_amount(columns["revenue"]).all()):
-        doubts += columns["revenue"].check_numbers()
-        _refuse(columns["revenue"], ~_is_amount(columns["revenue"]), "but revenue must be from 0 to 10^15")
-        revenue = columns["revenue"].values.tolist()
-    counts = (array.astype(np.int64).tolist() for array in (visitors, conversions))
-    rows = [Row(*row) for row in zip(days, _variants(columns["variant"]), *counts, revenue, strict=True)]
-    plans = _plans(rows, columns["planned"]) if "planned" in columns else []
-    rows, repeated = _one_each(rows, layout, positions, reading.repeats)
-    return Daily(
-        rows, plans, book.path.name, [*book.warnings, *warnings, *doubts, *repeated, *_running_totals(rows)]
-    )
+    counts = [array.astype(np.int64).tolist() for array in (visitors, conversions)]
+    if not needs_revenue and not ("revenue" in columns and _is_amount(columns["revenue"]).all()):
+        return [*counts, [None] * len(visitors)], []
+    warnings = columns["revenue"].check_numbers()
+    _refuse(columns["revenue"], ~_is_amount(columns["revenue"]), "but revenue must be from 0 to 10^15")
+    return [*counts, columns["revenue"].values.tolist()], warnings
 
 
 def _book_of(source: Any) -> Book:
@@ -127,16 +160,15 @@ def _refuse(column: Column, where: Mask, why: str) -> None:
 
 def _without_totals(layout: Layout, positions: Mapping[str, int]) -> tuple[Layout, list[str]]:
     totals = np.zeros(len(layout.rows), dtype=bool)
-    for column in (layout.column(positions[role]) for role in ("date", "variant")):
+    for column in (layout.column(positions[role]) for role in ("date", "variant") if role in positions):
         totals |= np.array([bool(_TOTAL.fullmatch(text)) for text in column.texts], dtype=bool)[column.codes]
     for column in (layout.column(i) for i in layout.users_columns if i not in positions.values()):
         whole = [
             bool(_TOTAL.fullmatch(text)) or text.casefold() in ("all", "(all)", "overall")
             for text in column.texts
         ]
-        if any(
-            text and not summed for text, summed in zip(column.texts, whole, strict=True)
-        ):  # beside its parts
+        has_parts = any(text and not summed for text, summed in zip(column.texts, whole, strict=True))
+        if has_parts:
             totals |= np.array(whole, dtype=bool)[column.codes]
     if totals.all():
         raise InputError("The table has headings, but no rows of counts.")
@@ -144,6 +176,18 @@ def _without_totals(layout: Layout, positions: Mapping[str, int]) -> tuple[Layou
     if totals.any():
         warnings.append(f"Skipped the rows of totals, from row {layout.rows[totals][0] + 1} on.")
     return dataclasses.replace(layout, rows=layout.rows[~totals]), warnings
+
+
+def _dates(layout: Layout, positions: Mapping[str, int]) -> Column:
+    """Each row's date. A pivot table writes it once, beside the first of the day's variants."""
+    column = layout.column(positions["date"])
+    if "variant" in positions and column.filled[0] and column.counts.max() == 1:
+        above = np.maximum.accumulate(np.where(column.filled, np.arange(len(column.rows)), 0))
+        variants = layout.column(positions["variant"]).codes
+        if len(set(zip(above.tolist(), variants.tolist(), strict=True))) == len(above):
+            return dataclasses.replace(layout, rows=layout.rows[above]).column(column.position)
+    _refuse(column, ~column.filled, "but each row needs its date")
+    return column
 
 
 def _days(column: Column, order: str | None) -> tuple[list[Day], list[str]]:
@@ -159,6 +203,7 @@ def _days(column: Column, order: str | None) -> tuple[list[Day], list[str]]:
 
 def _variants(column: Column) -> list[str]:
     """Each row's variant under the commonest of its spellings."""
+    _refuse(column, ~column.filled, "but each row needs its variant")
     spellings: dict[str, str] = {}
     for code in np.argsort(-column.counts, kind="stable"):
         spellings.setdefault(level_key(column.texts[code]), column.texts[code])
@@ -246,7 +291,7 @@ def _one_each(
     ]
     if any(row.visitors > MAX_COUNT for row in merged):
         raise InputError("A day's visitors add up to more than 10^12, which is the limit.")
-    return sorted(merged, key=lambda row: (ordinal(row.day), row.variant)), warnings
+    return merged, warnings
 
 
 def _running_totals(rows: Sequence[Row]) -> list[str]:

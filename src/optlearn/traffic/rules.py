@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import number, positive, whole
+from optlearn.tables.columns import level_key
 from optlearn.tables.grid import text_of
 from optlearn.traffic.events import MAX_COUNT, MAX_DAYS
 
@@ -57,6 +58,20 @@ class Rules:
         for name in changes.keys() - known:
             raise InputError(f"There is no rule {name!r}. {did_you_mean(name, known)}")
         return dataclasses.replace(self, **changes)
+
+    def renamed(self, old: str, new: str) -> Self:
+        """These rules with a variant's new name. An amount that the new name has already is kept."""
+        changes: dict[str, Any] = {}
+        for rule, name in self.named_variants:
+            if level_key(name) != level_key(old):
+                continue
+            if rule == "control":
+                changes[rule] = new
+                continue
+            others = dict(getattr(self, rule))
+            amount = others.pop(name)
+            changes[rule] = others if level_key(new) in map(level_key, others) else others | {new: amount}
+        return self.changed(changes)
 
     @property
     def in_money(self) -> bool:

@@ -66,6 +66,16 @@ class Status:
         """Each variant's share of the traffic, if the test goes on."""
         return {one.variant: one.share for one in self.variants}
 
+    @property
+    def verdict(self) -> str:
+        """The action as a headline."""
+        return "Continue" if self.action == "continue" else f"Ship {self.best}"
+
+    def __str__(self) -> str:
+        split = ", ".join(f"{name} {share:.1%}" for name, share in self.shares.items())
+        lines = [f"{self.verdict}. {self.reason}", *self.notes, *map(str, self.mismatches[-1:])]
+        return "\n".join([*lines, f"The split{', if you do not ship' * (self.action == 'ship')}: {split}."])
+
     def table(self) -> pd.DataFrame:
         """The estimates, indexed by variant."""
         return pd.DataFrame(map(dataclasses.asdict, self.variants)).set_index("variant")

@@ -40,10 +40,6 @@ def _figure(value: object) -> str:
     return "none" if value is None else f"{value:,.2f}" if isinstance(value, float) else f"{value:,}"
 
 
-def verdict(status: Status) -> str:
-    return "Continue" if status.action == "continue" else f"Ship {status.best}"
-
-
 def reason(status: Status, rules: Rules) -> str:
     """Why to ship or continue."""
 

@@ -1,0 +1,58 @@
+"""A traffic test's log in words."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from optlearn.storage.journal import Entry
+from optlearn.traffic.events import Changed, Counted, Event, Planned, Renamed, Switched, Undone
+from optlearn.traffic.ledger import Ledger
+from optlearn.traffic.wording import counted, restatement
+
+_MOST_UNDONE_LISTED = 3
+
+
+def history(entries: Sequence[Entry[Event]], ledger: Ledger) -> pd.DataFrame:
+    """A line for each event, and for each row that it restates. `ledger` starts blank, and follows them."""
+    rows = []
+    for time, event in entries:
+        rows += [(time, event.kind, line) for line in _described(event, ledger)]
+        ledger.apply(event)
+    return pd.DataFrame(rows, columns=["time", "event", "detail"])
+
+
+def latest_write(ledger: Ledger) -> str:
+    """What an undo would take back."""
+    events = ledger.writes[-1]
+    if imported := next((event for event in events if isinstance(event, Counted)), None):
+        return f"the import of {counted(len(imported.rows), 'row')} {_origin(imported)}"
+    lines = [line for event in events for line in _described(event, ledger)]
+    listed = "; ".join(lines[:_MOST_UNDONE_LISTED]) + "; ..." * (len(lines) > _MOST_UNDONE_LISTED)
+    return f"the {'plan' if isinstance(events[0], Planned) else 'change'} ({listed})"
+
+
+def _origin(event: Counted) -> str:
+    return f"as of {event.as_of}" + f" from {event.source}" * bool(event.source)
+
+
+def _described(event: Event, before: Ledger) -> Iterator[str]:
+    match event:
+        case Counted():
+            earlier = [before.versions.get((row.day, row.variant)) for row in event.rows]
+            yield f"{counted(earlier.count(None), 'new row')} {_origin(event)}"
+            for row, versions in zip(event.rows, earlier, strict=True):
+                if versions and versions[-1].row != row:
+                    yield restatement(versions[-1].row, row)
+        case Planned():
+            shares = ", ".join(f"{name} {share:.1%}" for name, share in event.shares.items())
+            yield f"from {'the start' if event.day is None else event.day}: {shares}"
+        case Switched():
+            yield f"{event.variant} is {'in the test' if event.active else 'stopped'}"
+        case Changed():
+            yield ", ".join(
+                f"{rule} = {'default' if one is None else one}" for rule, one in event.rules.items()
+            )
+        case Renamed():
+            yield f"{event.variant} is now {event.to}"
+        case Undone():
+            yield latest_write(before)
