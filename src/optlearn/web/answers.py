@@ -39,8 +39,11 @@ def described(name: str, study: Study) -> dict[str, Any]:
     with study.analysed() as analysis:
         ledger, definition = analysis.ledger, study.definition
         recipe, costs = definition.belief, ledger.stock.costs
+        cost = ledger.cost_of([ledger.stock.candidates.settings(0)]) if costs and costs.flat else None
+        context = recipe.names(ledger.stock.candidates) if isinstance(recipe, Contexts) else []
+        roles = dict.fromkeys(context, "context") | dict.fromkeys(definition.real, "fidelity")
         factors = [
-            {"name": one.name, "kind": one.kind, "text": describe_factor(one)}
+            {"name": one.name, "kind": one.kind, "role": roles.get(one.name), "text": describe_factor(one)}
             | {"range": one.span, "levels": None if one.span else one.values}
             for one in ledger.stock.candidates.factors
         ]
@@ -50,16 +53,11 @@ def described(name: str, study: Study) -> dict[str, Any]:
             "goal": definition.goal.described(),
             "outcomes": definition.goal.outcomes,
             "factors": factors,
-            "context": recipe.names(ledger.stock.candidates) if isinstance(recipe, Contexts) else [],
+            "context": context,
             "candidates": None if ledger.stock.domain else len(ledger.stock.candidates),
             "results": len(ledger.results),
             "pending": len(ledger.pending),
-            "terms": vars(ledger.terms)
-            | {
-                "cost": ledger.cost_of([ledger.stock.candidates.settings(0)])
-                if costs and costs.flat
-                else None
-            },
+            "terms": vars(ledger.terms) | {"cost": cost},
             "plate": definition.plate and definition.plate.wells,
             "plates": list(ledger.plates),
             "version": study.event_count,
