@@ -13,6 +13,7 @@ from optlearn.cli import app
 from optlearn.plain import plain
 from optlearn.study import planning
 from optlearn.web import shelf
+from optlearn.web.conversions import RuleFields
 
 
 def ok(response):
@@ -204,6 +205,36 @@ def test_counts_give_the_same_split_as_in_python(client, examples):
     assert "under /tests" in client.get("/api/studies/t").text
     assert client.post("/api/tests", json={"name": "u", "text": "a,b\n1,2"}).status_code == 422
     assert client.get("/api/tests/u").status_code == 404
+
+
+def test_a_served_conversion_test_is_changed_as_in_python(serve, location, examples, tmp_path):
+    expected, rules = (
+        ol.TrafficTest(),
+        {"minimize": True, "floor": {"express": 0.2}, "delay": 1, "lifetime": 90},
+    )
+    ol.TrafficTest(storage=location)
+    client = serve(location)
+    api = "/api/tests/" + ok(client.get("/api/studies"))["studies"][0]["name"]
+    assert "needs two variants" in client.get("/").text
+    for week in (1, 2):
+        ok(client.post(f"{api}/counts", json={"text": (examples / f"traffic_week{week}.csv").read_text()}))
+    assert "Undid the import" in ok(client.post(f"{api}/undo"))["message"]
+    ok(client.patch(f"{api}/rules", json=rules | {"add": ["new"], "stop": ["control"], "value": 3}))
+    ok(client.patch(f"{api}/rules", json={"value": None}))
+    ok(client.post(f"{api}/rename", json={"variant": "express", "to": "fast"}))
+    assert client.patch(f"{api}/rules", json={"add": ["other"], "floor": 0.5}).status_code == 422
+    expected.record(examples / "traffic_week1.csv")
+    expected.change(add=["new"], stop=["control"], **rules)
+    expected.rename("express", "fast")
+    assert ok(client.get(f"{api}/rules")) == expected.described()
+    (tmp_path / "log.json").write_bytes(client.get(f"{api}/export.json").content)
+    assert ol.TrafficTest.from_json(tmp_path / "log.json").status() == expected.status()
+    assert ",fast," in client.get(f"{api}/export.csv").text
+    assert 'name="floor"' not in client.get("/").text
+
+
+def test_the_api_has_a_field_for_every_rule():
+    assert RuleFields.model_fields.keys() == vars(ol.TrafficTest().rules).keys()
 
 
 def test_comparisons_match_python_and_can_be_cancelled(client):

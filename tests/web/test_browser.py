@@ -197,3 +197,111 @@ def test_counts_give_a_split_and_a_comparison_can_be_cancelled(page, examples, f
     expect(page.get_by_role("progressbar")).to_be_visible()
     press(page, "Cancel")
     expect(page.get_by_role("heading", name="It was cancelled")).to_be_visible()
+
+
+def test_a_conversion_test_is_corrected_and_changed_on_its_page(page, folder):
+    def done(text):
+        expect(page.locator("#messages")).to_contain_text(text)
+        page.wait_for_load_state()
+
+    def paste(rows):
+        page.get_by_label("Or paste them").fill("day,mail,delivered,gone\n" + rows)
+        press(page, "Import")
+
+    page.goto("/new/test")
+    page.get_by_label("Name of the test").fill("mail")
+    page.get_by_label("Goal").select_option(label="Lower is better")
+    press(page, "Create the test")
+    expect(page.get_by_text("A test needs two variants")).to_be_visible()
+    page.wait_for_load_state()
+    paste("1,A,9000,90\n1,<b>B,9000,30")
+    expect(page.get_by_role("alert")).to_contain_text("Name it with “variant”.")
+    page.get_by_text("How to read them").click()
+    page.get_by_label("Column for the variant").fill("mail")
+    page.get_by_label("Column for the conversions").fill("gone")
+    press(page, "Import")
+    done("2 new")
+    expect(page.locator("#advice .verdict")).to_have_text("Ship <b>B")
+    paste("200,A,9000,90\n200,Z,9000,30")
+    done("undo the import")
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "Undo the latest")
+    done("Undid the import of 2 rows")
+
+    page.get_by_label("Old name").select_option("<b>B")
+    page.get_by_label("New name").fill("B")
+    press(page, "Rename")
+    done("is now B")
+    page.get_by_label("New variant").fill("C")
+    press(page, "Add")
+    press(page, "Stop C")
+    expect(page.get_by_role("button", name="Resume C")).to_be_visible()
+    page.wait_for_load_state()
+    page.get_by_text("Use a split of your own").click()
+    for name, share in ("A", "30"), ("B", "70"):
+        page.get_by_label(f"{name} (%)", exact=True).fill(share)
+    press(page, "Record it")
+    done("The split is recorded")
+    page.get_by_label("Least share").fill("7")
+    press(page, "Save the rules")
+    done("Saved")
+    expect(page.get_by_label("Least share")).to_have_value("7")
+    test = ol.TrafficTest.open(folder / "mail.db")
+    assert (test.variants, test.stopped) == (["B", "A", "C"], ["C"])
+    assert test.history().detail.tolist()[-2:] == ["from 2: B 70.0%, A 30.0%, C 0.0%", "floor = 0.07"]
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def type_a_study(page, **fields):
+    page.goto("/new/factors")
+    for index, (name, levels) in enumerate([("x", "1, 2, 3"), ("kind", "quick, full")]):
+        page.get_by_label("Factor", exact=True).nth(index).fill(name)
+        page.get_by_label("Levels or range").nth(index).fill(levels)
+    page.get_by_label("Outcome", exact=True).fill("y")
+    page.get_by_label("Name of the study").fill("s")
+    page.get_by_text("Contexts, cheaper stand-ins").click()
+    for label, text in fields.items():
+        page.get_by_label(label).fill(text)
+
+
+@pytest.mark.parametrize(
+    ("role", "fields"),
+    [
+        ("context", {"Context": "kind"}),
+        ("fidelity", {"Fidelity that counts": "kind=full", "Cost by level": "kind=quick:1,full:10"}),
+    ],
+)
+def test_a_context_or_fidelity_is_given_when_asking_and_recording(role, fields, page, folder):
+    type_a_study(page, **fields)
+    press(page, "Create the study")
+    page.get_by_label(f"kind ({role})").select_option("full")
+    page.get_by_label("How many").fill("2")
+    press(page, "Suggest runs")
+    follow(page, "Why run 1?")
+    study, form = ol.Study.open(folder / "s.db"), page.locator("#correct")
+    assert [run.settings["kind"] for run in study.pending] == ["full", "full"]
+    form.locator("[name=value]").fill("4")
+    form.get_by_text("The settings were different").click()
+    form.get_by_label(f"kind ({role})").select_option("quick")
+    press(page, "Save")
+    expect(page.locator("#messages")).to_have_text("Recorded run 1.")
+    assert study.results()[["kind", "y"]].to_numpy().tolist() == [["quick", 4]]
+
+
+def test_outcomes_are_weighed_and_a_pause_has_its_own_notice(page, folder):
+    type_a_study(page)
+    press(page, "Add an outcome")
+    page.get_by_label("Another outcome").fill("z")
+    for index, (name, weight) in enumerate([("y", "1"), ("z", "4")]):
+        page.get_by_label("Outcome to weigh").nth(index).fill(name)
+        page.get_by_label("Weight", exact=True).nth(index).fill(weight)
+    page.get_by_text("Costs, plates and limits").click()
+    page.get_by_label("Cost of one run").fill("2.5")
+    press(page, "Create the study")
+    page.wait_for_url("**/batch")
+    study = ol.Study.open(folder / "s.db")
+    assert (study.definition.weights, study.definition.cost) == ({"y": 1, "z": 4}, 2.5)
+    study.pause({"kind": "quick"})
+    page.goto("/studies/s")
+    expect(page.locator("#set-aside")).to_contain_text("Paused: kind=quick")
+    expect(page.locator("#best")).not_to_contain_text("Paused")

@@ -1,6 +1,5 @@
 """The API's routes that change a study."""
 
-import io
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request
@@ -90,7 +89,7 @@ def import_results(request: Request, study: Logging, body: bodies.Import) -> Jso
     if body.text and body.plate is not None:
         report = study.record_plate(body.text, **common)
     else:
-        upload = body.upload or uploads.add("pasted text", io.BytesIO((body.text or "").encode()))
+        upload = body.upload or uploads.add_text(body.text or "")
         details = body.model_dump(include={"repeats", "block", "sheet"})
         report = study.import_file(uploads.path(upload), **common, **details)
     return Json(

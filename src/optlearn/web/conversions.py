@@ -1,8 +1,7 @@
 """The API's routes for conversion tests."""
 
 import functools
-import io
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
@@ -12,15 +11,18 @@ from optlearn import explain
 from optlearn.errors import InputError
 from optlearn.explain.gallery import for_a_page
 from optlearn.traffic import Imported, TrafficTest
+from optlearn.traffic.events import MAX_VARIANTS
 from optlearn.web.answers import Json, download, page_of
 from optlearn.web.bodies import Body, Cell, Levels, Whole
-from optlearn.web.creating import Texts
 from optlearn.web.limits import MAX_JSON, MAX_ROWS
 from optlearn.web.looking import Limit, Offset
+from optlearn.web.refusals import reworded
 from optlearn.web.shelf import DrawingTest, JudgingTest, LoggingTest, shelf_of
 from optlearn.web.uploads import uploads_of
 
 router = APIRouter(prefix="/api/tests", tags=["Conversion tests"])
+
+Variants = Annotated[list[str], Field(max_length=MAX_VARIANTS)]
 
 
 class Counts(Body):
@@ -32,51 +34,83 @@ class Counts(Body):
     """Or the same as objects."""
     as_of: str | None = None
     """The last day whose conversions are included."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """The heading for date, variant, visitors, conversions, revenue or planned, where it is not a usual one."""
     dates: str | None = None
     """The order of a date's parts, such as dmy, where that is unclear."""
     repeats: Literal["sum", "last"] | None = None
     """What to do with two rows of one date and variant."""
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
     preview: bool = False
 
     def record(self, request: Request, test: TrafficTest) -> Imported:
         uploads = uploads_of(request)
         if [bool(self.upload), bool(self.text), bool(self.rows)].count(True) != 1:
             raise InputError("Give the counts in one way: as an uploaded file, pasted text or rows.")
-        upload = uploads.add("pasted text", io.BytesIO(self.text.encode())) if self.text else self.upload
-        reading = self.model_dump(include={"as_of", "dates", "repeats", "preview"})
+        upload = uploads.add_text(self.text) if self.text else self.upload
+        reading = self.model_dump(include=Counts.model_fields.keys() - {"upload", "text", "rows"})
         return test.record(uploads.path(upload) if upload else self.rows or [], **reading)
 
 
-class NewTest(Counts):
-    name: str
-    variants: Texts | None = None
-    """Default: each name in the counts joins."""
-    objective: Literal["final", "cumulative"] = "final"
-    outcome: Literal["conversions", "revenue"] = "conversions"
+class RuleFields(Body):
+    objective: Literal["final", "cumulative"] | None = None
+    """Find the winner, which is the default, or earn during the test."""
+    outcome: Literal["conversions", "revenue"] | None = None
+    minimize: bool | None = None
+    """Seek the lowest rate, as of unsubscribes or errors."""
     control: str | None = None
-    floor: float | None = None
-    """The least share of each variant, from 0 to 1."""
+    control_share: float | None = None
+    floor: float | dict[str, float] | None = None
+    """The least share of each variant, or of some, from 0 to 1."""
     step: float | None = None
     """Every share is a multiple of this."""
     days: Whole | None = None
     """The longest that the test may run."""
+    lifetime: Whole | None = None
+    """For how many more days the choice will matter."""
     value: float | None = None
-    """A conversion's worth."""
+    """What one conversion is worth or, with minimize, costs."""
     cost_per_day: float | None = None
+    daily_visitors: float | None = None
+    delay: float | dict[str, float] | None = None
+    """The mean days from visit to conversion. Default: learned."""
+    tolerance: float | None = None
+
+
+class NewTest(RuleFields, Counts):
+    name: str
+    variants: Variants | None = None
+    """Default: each name in the counts joins."""
+
+
+class Change(RuleFields):
+    add: Variants = Field(default_factory=list)
+    """Variants to add or resume."""
+    stop: Variants = Field(default_factory=list)
+
+
+class Rename(Body):
+    variant: str
+    to: str
+    """Its new name, or the variant that it is part of."""
 
 
 class Plan(Body):
-    shares: dict[str, float] | None = None
-    """Default: the recommended split."""
+    shares: dict[str, float] | Literal["even"] | None = None
+    """Fractions or percentages by variant, or "even". Default: the recommended split."""
     day: Cell | None = None
     """Default: tomorrow."""
 
 
-def _imported(request: Request, imported: Imported) -> dict[str, Any]:
-    warnings = [uploads_of(request).without_folders(warning) for warning in imported.warnings]
+def _imported(request: Request, imported: Imported, preview: bool) -> dict[str, Any]:
+    warnings = [reworded(request, warning) for warning in imported.warnings]
     counts = (
         f"Rows: {imported.new:,} new, {len(imported.restated):,} restated, {imported.unchanged:,} unchanged."
     )
+    if imported.outdated:
+        counts += f" {imported.outdated:,} ignored as older than the test's."
+    counts += " This was a preview; nothing has changed." * preview
     return vars(imported) | {"warnings": warnings, "message": "\n".join([counts, *warnings])}
 
 
@@ -85,7 +119,11 @@ def create(request: Request, body: NewTest) -> Json:
     """Start a conversion test, with its first counts if there are any."""
     place = shelf_of(request).place_for(body.name)
     test = TrafficTest(**body.model_dump(exclude={"name", *Counts.model_fields}))
-    answer = _imported(request, body.record(request, test)) if body.upload or body.text or body.rows else {}
+    answer = (
+        _imported(request, body.record(request, test), body.preview)
+        if body.upload or body.text or body.rows
+        else {}
+    )
     if not body.preview:
         test.store(place)
     return Json({"name": body.name, **answer}, 200 if body.preview else 201)
@@ -100,7 +138,7 @@ def status(test: JudgingTest) -> Json:
 @router.post("/{name}/counts")
 def record(request: Request, test: LoggingTest, body: Counts) -> Json:
     """Import counts. A row replaces the earlier one of its date and variant, so sending it again is harmless."""
-    return Json(_imported(request, body.record(request, test)))
+    return Json(_imported(request, body.record(request, test), body.preview))
 
 
 @router.post("/{name}/plan")
@@ -108,6 +146,32 @@ def plan(test: JudgingTest, body: Plan) -> Json:
     """Record the split that will be in force, for later traffic to be checked against."""
     shares = test.plan(body.shares, day=body.day)  # type: ignore[arg-type]
     return Json({"shares": shares, "message": "The split is recorded. Now set it in your testing tool."})
+
+
+@router.get("/{name}/rules")
+def rules(test: LoggingTest) -> Json:
+    """The `variants`, those `stopped` and the `rules`."""
+    return Json(test.described())
+
+
+@router.patch("/{name}/rules")
+def change(test: LoggingTest, body: Change) -> Json:
+    """Change rules, and add or stop variants, all at once or not at all. Null restores a rule's default."""
+    test.change(**body.model_dump(exclude_unset=True))
+    return Json(test.described() | {"message": "Saved."})
+
+
+@router.post("/{name}/rename")
+def rename(test: LoggingTest, body: Rename) -> Json:
+    """Rename a variant, or merge two that are one. Imports may still use the old name."""
+    test.rename(body.variant, body.to)
+    return Json(test.described() | {"message": f"{body.variant} is now {body.to}."})
+
+
+@router.post("/{name}/undo")
+def undo(test: LoggingTest) -> Json:
+    """Take back the latest import, plan or change. Sent again, it takes back the one before."""
+    return Json({"message": test.undo()})
 
 
 @router.get("/{name}/history")
@@ -126,3 +190,9 @@ def picture(test: DrawingTest) -> Json:
 def report(name: str, test: DrawingTest) -> Response:
     """Download the report."""
     return download(f"{name}.html", functools.partial(explain.report, test, title=name))
+
+
+@router.get("/{name}/export.{extension}")
+def export(name: str, extension: Literal["xlsx", "csv", "json"], test: JudgingTest) -> Response:
+    """Download the daily counts as xlsx or csv, or the whole log as json."""
+    return download(f"{name}.{extension}", test.export)

@@ -14,16 +14,18 @@ from optlearn.intake.expressions import constructors
 from optlearn.simulation.problems import PROBLEMS
 from optlearn.study import Study
 from optlearn.study.typed import number_in
-from optlearn.web.answers import described, listed
+from optlearn.web.answers import described, listed, page_of
 from optlearn.web.comparing import jobs_of
 from optlearn.web.creating import NewStudy, reading_of
 from optlearn.web.refusals import reworded
 from optlearn.web.rendering import render
 from optlearn.web.shelf import JudgingTest, shelf_of
-from optlearn.web.study_pages import overview
+from optlearn.web.study_pages import PageNumber, overview
 from optlearn.web.uploads import uploads_of
 
 router = APIRouter(include_in_schema=False)
+
+_EVENTS = 10
 
 
 @router.get("/")
@@ -104,13 +106,17 @@ def confirm(request: Request, upload: str, choices: Annotated[Choices, Query()])
 
 
 @router.get("/tests/{name}")
-def conversion_test(name: str, test: JudgingTest) -> HTMLResponse:
-    latest = test.history().iloc[:-21:-1].to_numpy().tolist()
-    history = [
-        ["Time (UTC)", "Event", "Detail"],
-        *([time[:16].replace("T", " "), *rest] for time, *rest in latest),
-    ]
-    return render("test.html", name=name, **traffic_parts(test), history=history)
+def conversion_test(name: str, test: JudgingTest, page: PageNumber = 1) -> HTMLResponse:
+    events = page_of(test.history().iloc[::-1], (page - 1) * _EVENTS, _EVENTS)
+    return render(
+        "test.html",
+        name=name,
+        test=test.described(),
+        standing=traffic_parts(test) if len(test.variants) > 1 else None,
+        events=events["rows"],
+        page=page,
+        pages=-(-events["total"] // _EVENTS),
+    )
 
 
 @router.get("/compare")

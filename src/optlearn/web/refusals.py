@@ -10,6 +10,7 @@ from fastapi.responses import Response
 from starlette.exceptions import HTTPException
 
 from optlearn.errors import InputError, StorageError
+from optlearn.traffic.headings import ROLES
 from optlearn.web.answers import Json
 from optlearn.web.rendering import render
 from optlearn.web.uploads import uploads_of
@@ -17,7 +18,8 @@ from optlearn.web.uploads import uploads_of
 _LONGEST = 2000
 # Messages are shared with the commands, and so name their options.
 _OPTION = re.compile(
-    r"(?<![\w-])--(correct|repeats|sheet|factors|levels|decimal|dates|categorical|cross|plate|ignore)\b"
+    r"(?<![\w-])--(correct|repeats|sheet|factors|levels|decimal|dates|categorical|cross|plate|ignore|cost"
+    rf"|context|{'|'.join(ROLES)})\b(?: COLUMN)?"
 )
 _UNION_MEMBER = re.compile(r"str|bool|int|float|constrained-\w+|\w+\[.*|Span")
 

@@ -1,5 +1,6 @@
 """Sheets that were sent, kept for a while under random ids."""
 
+import io
 import re
 import secrets
 import shutil
@@ -45,6 +46,10 @@ class Uploads:
             shutil.rmtree(self._paths.pop(upload).parent)
             raise
         return upload
+
+    def add_text(self, text: str) -> str:
+        """Keep pasted cells as a file, so that one reader serves both."""
+        return self.add("pasted text", io.BytesIO(text.encode()))
 
     def path(self, upload: str) -> Path:
         if upload not in self._paths:
