@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import optlearn as ol
 from optlearn.cli import app
 from optlearn.runner.command import Command
-from optlearn.runner.processes import Rules
+from optlearn.runner.processes import JobRules
 
 PYTHON = [sys.executable, "-I", "-S", "-c"]
 
@@ -30,7 +30,7 @@ def test_settings_arrive_as_typed_and_other_braces_stay(tmp_path):
 
 def test_numbers_keep_every_digit_and_whole_ones_have_no_point():
     settings = {"a": 28.0, "b": 0.1 + 0.2, "c": "2.0", "d": 1e-7}
-    filled = Command(("{a}", "{b}", "{c}", "{d}"), Rules()).filled(settings, 1)
+    filled = Command(("{a}", "{b}", "{c}", "{d}"), JobRules()).filled(settings, 1)
     assert filled == ["28", "0.30000000000000004", "2.0", "1e-07"]
 
 
@@ -48,14 +48,14 @@ def test_numbers_keep_every_digit_and_whole_ones_have_no_point():
     ],
 )
 def test_the_last_line_is_the_result_and_output_is_bounded(program, value, problem):
-    outcome = Command((*PYTHON, f"import sys; {program}"), Rules(60))({}, 1)
+    outcome = Command((*PYTHON, f"import sys; {program}"), JobRules(60))({}, 1)
     assert (outcome.value, problem in outcome.problem, bool(outcome.problem)) == (value, True, bool(problem))
     assert len(outcome.output) < 70_000
 
 
 def test_a_timeout_kills_the_run_and_what_it_started(rig):
     rig.gate.touch()
-    outcome = Command(tuple(rig.command), Rules(1.5))({"x": 1}, 1)
+    outcome = Command(tuple(rig.command), JobRules(1.5))({"x": 1}, 1)
     assert "timeout of 1.5 s" in outcome.problem
     rig.all_die(rig.hold(1))
 

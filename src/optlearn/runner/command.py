@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from optlearn.errors import DataWarning, InputError
 from optlearn.runner.output import Excerpt, Outcome
-from optlearn.runner.processes import Child, Rules
+from optlearn.runner.processes import Child, JobRules
 
 _STRAGGLER_SECONDS = 1.0  # for a process that left the group to let go of the output
 
@@ -23,10 +23,10 @@ _STRAGGLER_SECONDS = 1.0  # for a process that left the group to let go of the o
 @dataclass(frozen=True)
 class Command:
     arguments: tuple[str, ...]
-    rules: Rules
+    rules: JobRules
 
     @classmethod
-    def checked(cls, arguments: Sequence[Any], factors: Sequence[str], rules: Rules, here: bool) -> Self:
+    def checked(cls, arguments: Sequence[Any], factors: Sequence[str], rules: JobRules, here: bool) -> Self:
         """`factors` are those that vary. Its program is looked for only if it will run `here`."""
         if not arguments or not all(isinstance(one, str | os.PathLike) for one in arguments):
             raise InputError('A command is a list of texts, such as ["python", "sim.py", "--size={size}"].')

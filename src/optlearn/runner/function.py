@@ -16,7 +16,7 @@ import cloudpickle
 
 from optlearn.errors import InputError
 from optlearn.runner.output import Excerpt, Outcome
-from optlearn.runner.processes import Child, Rules, end_job
+from optlearn.runner.processes import Child, JobRules, end_job
 from optlearn.runner.worker import attempt
 
 _LONGEST_LINE = 2**20  # bytes
@@ -49,7 +49,7 @@ class Function:
     def __call__(self, settings: Mapping[str, Any], seed: int) -> Outcome:
         return attempt(self.function, _arguments(settings, seed, self.seeded))
 
-    def isolated(self, rules: Rules) -> "Isolated":
+    def isolated(self, rules: JobRules) -> "Isolated":
         try:
             return Isolated(cloudpickle.dumps(self.function), list(sys.path), self.seeded, rules)
         except Exception as error:
@@ -63,7 +63,7 @@ class Isolated:
     pickled: bytes
     path: list[str]
     seeded: bool
-    rules: Rules
+    rules: JobRules
 
     def __call__(self, settings: Mapping[str, Any], seed: int) -> Outcome:
         try:
@@ -95,7 +95,7 @@ def _arguments(settings: Mapping[str, Any], seed: int, seeded: bool) -> dict[str
 
 
 class _Worker:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: JobRules) -> None:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         self.child = Child([sys.executable, "-u", "-P", "-m", "optlearn.runner.worker"], rules, **pipes)
         self.marker = rules.job.encode()

@@ -19,7 +19,7 @@ from optlearn.runner.crew import MAX_WORKERS, Crew, Simulator
 from optlearn.runner.display import best_of, display_of
 from optlearn.runner.function import Function
 from optlearn.runner.limits import Limits
-from optlearn.runner.processes import Rules
+from optlearn.runner.processes import JobRules
 from optlearn.spaces.domain import Levels
 from optlearn.storage.journal import Location
 from optlearn.study import Best, Study
@@ -106,7 +106,7 @@ def optimize(
     if workers is None and executor is None and (timeout is not None or not callable(function)):
         workers = 1
     remote = str(storage or study.storage).startswith("postgres")
-    rules = Rules(None if timeout is None else positive("timeout", timeout), guarded=remote)
+    rules = JobRules(None if timeout is None else positive("timeout", timeout), guarded=remote)
     simulator = _simulator(function, study, rules, workers, executor)
     limits.check(study, common_seeds)
 
@@ -157,7 +157,7 @@ def _study_of(
     return (study, storage) if stored is None else (stored, None)
 
 
-def _simulator(function: Any, study: Study, rules: Rules, workers: int | None, executor: Any) -> Simulator:
+def _simulator(function: Any, study: Study, rules: JobRules, workers: int | None, executor: Any) -> Simulator:
     if isinstance(function, list | tuple):
         varying = [factor.name for factor in study.factors if len(factor.levels) > 1]
         return Command.checked(function, varying, rules, here=executor is None)

@@ -29,7 +29,7 @@ _guardian: "subprocess.Popen[bytes] | None" = None
 
 
 @dataclass(frozen=True)
-class Rules:
+class JobRules:
     """What holds for all the processes of one job, on whichever machine. `guarded` hides database passwords."""
 
     timeout: float | None = None
@@ -47,7 +47,7 @@ class Rules:
 class Child:
     """A running program. `stopped` says why it was killed, if it was."""
 
-    def __init__(self, arguments: Sequence[str], rules: Rules, **streams: Any) -> None:
+    def __init__(self, arguments: Sequence[str], rules: JobRules, **streams: Any) -> None:
         self.stopped = ""
         with _lock:
             if rules.job in _ended:

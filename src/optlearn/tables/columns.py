@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from optlearn.errors import InputError
-from optlearn.tables.grid import Cell, Floats, Mask, Positions, Sheet, column_letters, text_of
+from optlearn.numerics.arrays import Bools, Floats
+from optlearn.tables.grid import Cell, Positions, Sheet, column_letters, text_of
 from optlearn.tables.numbers import Number, marks_shown, parse_number, says_no_result
 
 _CELLS_NAMED = 6
@@ -48,7 +49,7 @@ class Column:
     rows: Positions  # in the sheet, from 0
     codes: Positions
     cells: list[Cell]
-    filled: Mask
+    filled: Bools
     decimal: DecimalMark
 
     @classmethod
@@ -84,7 +85,7 @@ class Column:
         return self.distinct_values[self.codes]
 
     @cached_property
-    def unreadable(self) -> Mask:
+    def unreadable(self) -> Bools:
         """The rows that hold something other than a number."""
         return self.filled & np.isnan(self.values)
 
@@ -125,7 +126,7 @@ class Column:
         """A record that the `index`th row's cell was not used."""
         return Skipped(int(self.rows[index]) + 1, self.label, reason)
 
-    def cite(self, where: Mask) -> str:
+    def cite(self, where: Bools) -> str:
         """Name the first few of these cells, as in `'yield' holds '<5' in row 7 (cell C7)`."""
         found = np.flatnonzero(where)
         letters = column_letters(self.position)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from optlearn.numerics.arrays import Bools
 from optlearn.tables.columns import Column
-from optlearn.tables.grid import Mask, Positions
+from optlearn.tables.grid import Positions
 
 FEWEST_CONDITIONS = 6
 
@@ -24,11 +25,11 @@ def group_rows(codes: Sequence[Positions], rows: int) -> Positions:
     return groups
 
 
-def _groups(columns: Sequence[Column], where: Mask) -> Positions:
+def _groups(columns: Sequence[Column], where: Bools) -> Positions:
     return group_rows([column.level_codes[where] for column in columns], int(where.sum()))
 
 
-def group_sizes(columns: Sequence[Column], where: Mask) -> Positions:
+def group_sizes(columns: Sequence[Column], where: Bools) -> Positions:
     """How many of the rows marked by `where` share each combination of levels."""
     return np.bincount(_groups(columns, where))
 
@@ -39,7 +40,7 @@ def determined_by(column: Column, others: Sequence[Column]) -> bool:
     return len(group_sizes([*others, column], where)) == len(group_sizes(others, where))
 
 
-def is_full_grid(design: Sequence[Column], where: Mask, most_replicates: int = _MOST_REPLICATES) -> bool:
+def is_full_grid(design: Sequence[Column], where: Bools, most_replicates: int = _MOST_REPLICATES) -> bool:
     """Whether nearly every combination of levels occurs, and equally often, as it would not by chance."""
     combinations = math.prod(column.level_count for column in design)
     if len(design) < 2 or not FEWEST_CONDITIONS <= combinations <= 2 * int(where.sum()):
@@ -48,7 +49,7 @@ def is_full_grid(design: Sequence[Column], where: Mask, most_replicates: int = _
     return bool(sizes_seen[: most_replicates + 1].max() >= 0.85 * combinations)
 
 
-def repeats_are_replicates(design: Sequence[Column], where: Mask, reading: Column) -> bool:
+def repeats_are_replicates(design: Sequence[Column], where: Bools, reading: Column) -> bool:
     """Whether rows that agree in `design` do so on purpose, so that `reading` differs only by noise."""
     groups = _groups(design, where)
     sizes = np.bincount(groups)

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
+from optlearn.numerics.arrays import Bools
 from optlearn.tables import vocabulary
 from optlearn.tables.columns import Column
-from optlearn.tables.grid import Mask, text_of
+from optlearn.tables.grid import text_of
 from optlearn.tables.names import without_unit, words
 
 _CELLS_SAMPLED = 200
@@ -45,7 +46,7 @@ def all_labels_differ(column: Column) -> bool:
     return bool(not column.mostly_numbers and rows >= 3 and np.count_nonzero(column.counts) > 0.9 * rows)
 
 
-def evidently_not_a_factor(column: Column, outcome_words: set[str], tried: Mask) -> str | None:
+def evidently_not_a_factor(column: Column, outcome_words: set[str], tried: Bools) -> str | None:
     """Signs that no other column could outweigh. `tried` marks the rows whose outcome cell is filled."""
     if not column.filled.any():
         return "is empty"
@@ -117,7 +118,7 @@ def _measurement(column: Column, outcome_words: set[str]) -> str | None:
     return None
 
 
-def _too_blank(column: Column, tried: Mask) -> str | None:
+def _too_blank(column: Column, tried: Bools) -> str | None:
     blank = ~column.filled
     setting = named_like_a_setting(column)
     if not tried.all() and blank[~tried].all() and (blank.sum() > 1 or not setting):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optlearn.errors import MAX_FACTORS, InputError
+from optlearn.numerics.arrays import Bools
 from optlearn.tables import evidence, vocabulary
 from optlearn.tables.columns import Column
 from optlearn.tables.design import (
@@ -16,7 +17,6 @@ from optlearn.tables.design import (
     repeats_are_replicates,
 )
 from optlearn.tables.evidence import many_valued, name_words, named_like_a_setting
-from optlearn.tables.grid import Mask
 
 
 class _Scene(NamedTuple):
@@ -25,7 +25,7 @@ class _Scene(NamedTuple):
     kept: list[Column]
     measurements: list[Column]
     outcome: Column
-    tried: Mask
+    tried: Bools
 
 
 def choose_factors(

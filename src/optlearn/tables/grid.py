@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optlearn.errors import InputError
+from optlearn.numerics.arrays import Bools
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
@@ -22,8 +23,6 @@ MAX_CELLS = 50_000_000
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 Positions = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff]")
 
@@ -98,7 +97,7 @@ class Sheet:
         return cls(name, list(code_of), codes, sizes)
 
     @cached_property
-    def filled(self) -> Mask:
+    def filled(self) -> Bools:
         """Which cells of the grid hold something visible."""
         visible = [not isinstance(cell, str) or cell[-1:].isalnum() or text_of(cell) for cell in self.cells]
         return np.array(visible, dtype=object).astype(bool)[self.codes]

@@ -11,8 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from optlearn.errors import InputError
+from optlearn.numerics.arrays import Bools
 from optlearn.tables.columns import Column, Skipped, level_key
-from optlearn.tables.grid import Mask, Positions, text_of
+from optlearn.tables.grid import Positions, text_of
 from optlearn.tables.numbers import is_error, parse_number
 
 BLANK_LEVEL = "(blank)"
@@ -22,7 +23,7 @@ _LARGEST_EXACT_INTEGER = 2**53
 
 
 @dataclass(frozen=True, eq=False)
-class Factor:
+class FactorColumn:
     """`codes` gives each row's position in `levels`, or -1. `named` does so for levels the user listed."""
 
     column: Column
@@ -51,7 +52,7 @@ def split_levels(text: str) -> list[str]:
     return [piece.strip() for piece in next(pieces, []) if piece.strip()]
 
 
-def read_factor(column: Column, named: Sequence[str], *, categorical: bool, match_case: bool) -> Factor:
+def read_factor(column: Column, named: Sequence[str], *, categorical: bool, match_case: bool) -> FactorColumn:
     """Read a column, and any levels `named` for it, as numbers where it holds numbers."""
     numeric = column.mostly_numbers if column.filled.any() else all(map(parse_number, named))
     if categorical or not numeric:
@@ -67,10 +68,10 @@ def read_factor(column: Column, named: Sequence[str], *, categorical: bool, matc
     warnings = column.check_numbers()
     values = np.concatenate([column.values, [_named_number(column, text) for text in named]])
     codes, levels = pd.factorize(values + 0.0)  # adding 0.0 turns -0.0 into 0.0
-    return Factor(column, levels, codes[: len(column.codes)], codes[len(column.codes) :], warnings)
+    return FactorColumn(column, levels, codes[: len(column.codes)], codes[len(column.codes) :], warnings)
 
 
-def _is_level(rows: Mask, column: Column) -> bool:
+def _is_level(rows: Bools, column: Column) -> bool:
     """Whether an odd cell recurs too often to be a slip."""
     return bool(rows.sum() >= max(2, 0.1 * len(column.codes)))
 
@@ -87,7 +88,7 @@ def _named_number(column: Column, text: str) -> float:
     return second if np.isnan(first) else first
 
 
-def _categorical(column: Column, named: Sequence[str], match_case: bool, warnings: list[str]) -> Factor:
+def _categorical(column: Column, named: Sequence[str], match_case: bool, warnings: list[str]) -> FactorColumn:
     texts = ["" if is_error(text) else text for text in column.texts] + list(named)
     if "" in column.texts and column.filled.any() and _is_level(~column.filled, column):
         texts[column.texts.index("")] = BLANK_LEVEL
@@ -106,4 +107,4 @@ def _categorical(column: Column, named: Sequence[str], match_case: bool, warning
         if merges:
             listed = ", ".join(merges[:_MERGES_NAMED]) + (", ..." if len(merges) > _MERGES_NAMED else "")
             warnings.append(f"Column {column.label!r}: read {listed}. If they differ, give --match-case.")
-    return Factor(column, levels, codes[column.codes], codes[len(column.cells) :], warnings)
+    return FactorColumn(column, levels, codes[column.codes], codes[len(column.cells) :], warnings)

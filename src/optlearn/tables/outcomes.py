@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optlearn.errors import InputError
+from optlearn.numerics.arrays import Floats
 from optlearn.tables.columns import Column, Skipped
-from optlearn.tables.grid import Floats
 from optlearn.tables.numbers import is_error, parse_number, says_no_result, split_bound
 from optlearn.tables.vocabulary import NO_CLASS
 

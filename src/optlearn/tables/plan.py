@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optlearn.tables.grid import Cell, Floats
+from optlearn.numerics.arrays import Floats
+from optlearn.tables.grid import Cell
 from optlearn.tables.levels import BLANK_LEVEL
 from optlearn.tables.names import OWN_COLUMNS, is_own
 from optlearn.tables.table import Table

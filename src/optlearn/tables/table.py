@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from optlearn.errors import MAX_CANDIDATES, InputError
+from optlearn.numerics.arrays import Bools, Floats
 from optlearn.tables.columns import Column, Skipped
 from optlearn.tables.design import group_rows
 from optlearn.tables.factors import choose_factors
-from optlearn.tables.grid import Book, Floats, Mask, Positions
+from optlearn.tables.grid import Book, Positions
 from optlearn.tables.layout import Layout, locate
-from optlearn.tables.levels import Factor, read_factor
+from optlearn.tables.levels import FactorColumn, read_factor
 from optlearn.tables.names import OWN_COLUMNS, find_column, find_columns, fold, shared_name
 from optlearn.tables.outcomes import read_classes, read_outcomes
 
@@ -53,8 +54,8 @@ class Table:
     candidates: pd.DataFrame  # factors only: the sheet's usable rows, then any other combinations of levels
     conditions: Positions  # for each candidate, a number that it shares with those of equal settings
     rows: Positions  # the row number of each of the first candidates
-    untried: Mask  # for each of `rows`, whether the outcome is blank
-    marked: Mask  # for each of `rows`, whether it is untried and an earlier round suggested it
+    untried: Bools  # for each of `rows`, whether the outcome is blank
+    marked: Bools  # for each of `rows`, whether it is untried and an earlier round suggested it
     results: pd.DataFrame  # factors and outcome, indexed by row number
     bounds: list[str]  # for each result, "<" or ">" if it is only a limit, or else ""
     blocks: list[str]  # for each result, the day or plate that an export gave it, or else ""
@@ -180,7 +181,9 @@ def _texts(layout: Layout, headings: list[str], which: Positions) -> list[str]:
     return [column.texts[code] for code in column.codes[which].tolist()]
 
 
-def _read_factors(layout: Layout, outcomes: list[Column], hints: Hints) -> tuple[list[Factor], list[Ignored]]:
+def _read_factors(
+    layout: Layout, outcomes: list[Column], hints: Hints
+) -> tuple[list[FactorColumn], list[Ignored]]:
     columns = {i: layout.column(i) for i in layout.users_columns if i not in layout.outcomes}
     labels = [columns[i].label if i in columns else heading for i, heading in enumerate(layout.headings)]
     chosen, dropped, categorical = (
@@ -224,7 +227,9 @@ def _read_factors(layout: Layout, outcomes: list[Column], hints: Hints) -> tuple
     return factors, ignored
 
 
-def _candidate_codes(factors: list[Factor], usable: Mask, hints: Hints) -> tuple[list[Positions], Positions]:
+def _candidate_codes(
+    factors: list[FactorColumn], usable: Bools, hints: Hints
+) -> tuple[list[Positions], Positions]:
     """Each factor's level in each candidate, and which candidates are the same condition."""
     codes = [factor.codes[usable] for factor in factors]
     listed = int(usable.sum())

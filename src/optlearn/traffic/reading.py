@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from optlearn.errors import InputError, did_you_mean
-from optlearn.numerics.arrays import Floats
+from optlearn.numerics.arrays import Bools, Floats
 from optlearn.tables import Book, Sheet, read_book
 from optlearn.tables.columns import Column, DecimalMark, level_key
-from optlearn.tables.grid import Cell, Mask, Typed
+from optlearn.tables.grid import Cell, Typed
 from optlearn.tables.layout import Layout
 from optlearn.traffic.dates import read_days
 from optlearn.traffic.events import MAX_COUNT, MAX_ROWS, MAX_VARIANTS, Day, Planned, Row, ordinal
@@ -153,7 +153,7 @@ def _cell(value: Any) -> Cell:
     return float(value) if isinstance(value, numbers.Real) else str(value)
 
 
-def _refuse(column: Column, where: Mask, why: str) -> None:
+def _refuse(column: Column, where: Bools, why: str) -> None:
     if where.any():
         raise InputError(f"Column {column.cite(where)}, {why}.")
 
@@ -234,7 +234,7 @@ def _whole_numbers(*columns: Column) -> list[Floats]:
     return read
 
 
-def _is_amount(column: Column) -> Mask:
+def _is_amount(column: Column) -> Bools:
     return (column.values >= 0) & (column.values <= 1e15)
 
 
