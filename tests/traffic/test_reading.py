@@ -56,6 +56,7 @@ def test_frames_lists_and_workbooks_agree_with_text(read, tmp_path):
     for source in (
         frame,
         grouped,
+        grouped.unstack(),
         frame.to_dict("records"),
         frame.to_numpy().tolist(),
         tmp_path / "counts.xlsx",
@@ -158,7 +159,7 @@ WIDE = "2027-01-13,1200,60,1100,70\n2027-01-14,900,40,950,55\n"
     "text",
     [
         "Date,A visitors,A conversions,B visitors,B conversions\n" + WIDE,
-        "My test\n\nday,users_A,orders_A,users_B,orders_B\n" + WIDE,
+        "My test\n\nday,users_A,orders_a,users_B,orders_B\n" + WIDE,
         "Date,Unique visitors (A),Clicks (A),Unique visitors (B),Clicks (B)\n" + WIDE,
         ",A,,B,\nDate,Visitors,Conversions,Visitors,Conversions\n" + WIDE,
         ",visitors,,conversions,\nvariant,A,B,A,B\ndate,,,,\n2027-01-13,1200,1100,60,70\n2027-01-14,900,950,40,55\n",

@@ -72,6 +72,7 @@ def run(
         except KeyboardInterrupt:
             tell("Interrupted. The same command resumes.")
             raise typer.Exit(INTERRUPTED) from None
-    print_json({name: value for name, value in vars(done).items() if name != "study"}) if as_json else say(
-        done
-    )
+    if as_json:
+        print_json({name: value for name, value in vars(done).items() if name != "study"})
+    else:
+        say(done)

@@ -118,6 +118,14 @@ class Column:
         """The units typed beside numbers."""
         return set(self._parsed.units.values())
 
+    def names(self) -> list[str]:
+        """Each row's text, in the commonest of the spellings that mean the same."""
+        commonest: dict[str, str] = {}
+        for code in np.argsort(-self.counts, kind="stable").tolist():
+            commonest.setdefault(level_key(self.texts[code]), self.texts[code])
+        names = [commonest[level_key(text)] for text in self.texts]
+        return [names[code] for code in self.codes.tolist()]
+
     def text_at(self, index: int) -> str:
         """The text of the `index`th row given to this column."""
         return text_of(self.cells[self.codes[index]])

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from optlearn.errors import InputError
 from optlearn.files import replacing
 from optlearn.tables.grid import Cell
-from optlearn.tables.write import check_suffix, fill, spell
+from optlearn.tables.write import check_suffix, fill, new_workbook, spell
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,8 @@ def write_pages(path: Path, pages: Mapping[str, Page]) -> None:
         if draft.suffix == ".xlsx":
             _write_workbook(draft, pages)
             return
-        with draft.open(
-            "w", newline="", encoding="utf-8-sig"
-        ) as file:  # the mark keeps Excel from garbling it
+        # The byte-order mark keeps Excel from garbling it.
+        with draft.open("w", newline="", encoding="utf-8-sig") as file:
             rows = _cells(next(iter(pages.values())).rows)
             writer = csv.writer(file, delimiter="\t" if draft.suffix == ".tsv" else ",")
             writer.writerows([spell(cell, ".") for cell in row] for row in rows)
@@ -47,26 +45,21 @@ def _cell(value: Any) -> Cell:
 
 
 def _write_workbook(path: Path, pages: Mapping[str, Page]) -> None:
-    import xlsxwriter
-
-    try:
-        with xlsxwriter.Workbook(path, {"tmpdir": str(path.parent)}) as workbook:
-            bold = workbook.add_format({"bold": True})
-            well = workbook.add_format(
-                {"text_wrap": True, "align": "center", "valign": "vcenter", "font_size": 9}
-            )
-            for name, page in pages.items():
-                sheet, last = workbook.add_worksheet(name), len(page.rows[0]) - 1
-                sheet.set_row(0, None, bold)
-                sheet.freeze_panes(1, int(page.grid))
-                fill(sheet, _cells(page.rows), {})
-                if page.grid:
-                    sheet.set_column(0, 0, 3, bold)
-                    sheet.set_column(1, last, 14, well)
-                    sheet.set_landscape()
-                    sheet.fit_to_pages(1, 1)
-                    sheet.hide_gridlines(0)
-                else:
-                    sheet.set_column(0, last, 14)
-    except xlsxwriter.exceptions.XlsxWriterException as error:
-        raise InputError(f"Cannot write {path.name}: {error}.") from error
+    with new_workbook(path) as workbook:
+        bold = workbook.add_format({"bold": True})
+        well = workbook.add_format(
+            {"text_wrap": True, "align": "center", "valign": "vcenter", "font_size": 9}
+        )
+        for name, page in pages.items():
+            sheet, last = workbook.add_worksheet(name), len(page.rows[0]) - 1
+            sheet.set_row(0, None, bold)
+            sheet.freeze_panes(1, int(page.grid))
+            fill(sheet, _cells(page.rows), {})
+            if page.grid:
+                sheet.set_column(0, 0, 3, bold)
+                sheet.set_column(1, last, 14, well)
+                sheet.set_landscape()
+                sheet.fit_to_pages(1, 1)
+                sheet.hide_gridlines(0)
+            else:
+                sheet.set_column(0, last, 14)

@@ -34,9 +34,7 @@ class Hints:
     decimal: str | None = None  # "." or ","
     match_case: bool = False
     classes: bool = False  # whether the outcome is a class rather than a number
-    beside: Mapping[str, str] = field(
-        default_factory=dict
-    )  # a role, such as "guess", to its column of numbers
+    beside: Mapping[str, str] = field(default_factory=dict)  # a role, such as "guess", to its column
 
 
 class Ignored(NamedTuple):

@@ -1,5 +1,6 @@
 """Saving a plan without harming any file that holds results."""
 
+import contextlib
 import csv
 import dataclasses
 import datetime
@@ -129,31 +130,36 @@ def spell(cell: Cell, decimal: str) -> str:
     return cell
 
 
-def _write_workbook(plan: Plan, path: Path) -> None:
+@contextlib.contextmanager
+def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
+    """XlsxWriter's failures become an `OSError`, which `replacing` explains."""
     import xlsxwriter
 
-    table = plan.table
     try:
-        with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent)}) as workbook:
-            formats = {
-                kind: workbook.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()
-            }
-            for sheet in table.book.sheets:
-                worksheet = workbook.add_worksheet(None if table.book.delimiter else sheet.name)
-                if sheet.name != table.layout.sheet.name:
-                    fill(worksheet, _rows_of(sheet), formats)
-                    if sheet.name in table.book.hidden:
-                        worksheet.hide()
-                    continue
-                worksheet.activate()
-                worksheet.freeze_panes(table.layout.header + 1 if table.layout.header < 5 else 0, 0)
-                worksheet.set_column(0, min(len(table.layout.headings) + 3, _EXCEL_COLUMNS - 1), 15)
-                highlight = workbook.add_format({"bg_color": "#FFF2CC"})
-                for row in plan.row_numbers():
-                    worksheet.set_row(row - 1, None, highlight)
-                fill(worksheet, _with_numbers(plan) if table.book.delimiter else plan.rows(), formats)
+        with xlsxwriter.Workbook(path, {"tmpdir": str(path.parent), **options}) as workbook:
+            yield workbook
     except xlsxwriter.exceptions.XlsxWriterException as error:
         raise OSError(str(error)) from error
+
+
+def _write_workbook(plan: Plan, path: Path) -> None:
+    table = plan.table
+    with new_workbook(path, constant_memory=True) as workbook:
+        formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+        for sheet in table.book.sheets:
+            worksheet = workbook.add_worksheet(None if table.book.delimiter else sheet.name)
+            if sheet.name != table.layout.sheet.name:
+                fill(worksheet, _rows_of(sheet), formats)
+                if sheet.name in table.book.hidden:
+                    worksheet.hide()
+                continue
+            worksheet.activate()
+            worksheet.freeze_panes(table.layout.header + 1 if table.layout.header < 5 else 0, 0)
+            worksheet.set_column(0, min(len(table.layout.headings) + 3, _EXCEL_COLUMNS - 1), 15)
+            highlight = workbook.add_format({"bg_color": "#FFF2CC"})
+            for row in plan.row_numbers():
+                worksheet.set_row(row - 1, None, highlight)
+            fill(worksheet, _with_numbers(plan) if table.book.delimiter else plan.rows(), formats)
 
 
 def _rows_of(sheet: Sheet) -> Iterator[list[Cell]]:

@@ -14,6 +14,7 @@ from optlearn.traffic.rules import Rules
 
 _DIGITS = 12
 _ROUNDING = 1e-9
+_SHARE_ROUNDING = 0.015  # 33% three times
 
 
 def with_floors(shares: ArrayLike, floor: ArrayLike) -> Floats:
@@ -26,6 +27,14 @@ def with_floors(shares: ArrayLike, floor: ArrayLike) -> Floats:
     if floors.sum() > 1 + _ROUNDING:
         raise InputError(f"The floors add up to {floors.sum():g}, which is more than all the traffic.")
     return _lifted(weights, floors, 1.0)
+
+
+def whole_split(shares: Mapping[str, float], what: str) -> dict[str, float]:
+    """Fractions or percentages, give or take rounding, as fractions that add up to 1."""
+    total = sum(shares.values())
+    if min(abs(total - 1), abs(total / 100 - 1)) > _SHARE_ROUNDING:
+        raise InputError(f"{what} add up to {total:g}, and not to 1 or 100.")
+    return {name: round(share / total, 12) for name, share in shares.items()}
 
 
 def _lifted(weights: Floats, floors: Floats, total: float) -> Floats:

@@ -15,12 +15,13 @@ from optlearn.storage.journal import Header, Journal, Location
 from optlearn.tables.pages import Page, write_pages
 from optlearn.traffic import frames
 from optlearn.traffic.analysis import Analysis
+from optlearn.traffic.constraints import whole_split
 from optlearn.traffic.dates import read_day
 from optlearn.traffic.events import Day, Event, Planned
 from optlearn.traffic.history import history, latest_write
 from optlearn.traffic.importing import Imported, importing
 from optlearn.traffic.ledger import Ledger
-from optlearn.traffic.reading import Reading, Source, read_counts, whole_split
+from optlearn.traffic.reading import Reading, Source, read_counts
 from optlearn.traffic.rules import Rules, variant_name
 from optlearn.traffic.status import Status
 from optlearn.traffic.wording import NOTHING_YET, estimate_columns

@@ -18,12 +18,14 @@ import pandas as pd
 from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import Bools, Floats
 from optlearn.tables import Book, Sheet, read_book
-from optlearn.tables.columns import Column, DecimalMark, level_key
+from optlearn.tables.columns import Column, DecimalMark
 from optlearn.tables.grid import Cell, Typed
 from optlearn.tables.layout import Layout
+from optlearn.traffic.constraints import whole_split
 from optlearn.traffic.dates import read_days
 from optlearn.traffic.events import MAX_COUNT, MAX_ROWS, MAX_VARIANTS, Day, Planned, Row, ordinal
 from optlearn.traffic.headings import REQUIRED, ROLES, locate_counts, usual_names
+from optlearn.traffic.repeats import one_each
 from optlearn.traffic.rules import Rules
 from optlearn.traffic.wide import locate_side_by_side
 
@@ -31,7 +33,6 @@ Source = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any] | Se
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|all variants", re.I)
 _LEAST_RISING_DAYS = 5
-_SHARE_ROUNDING = 0.015  # 33% three times
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def read_counts(source: Source, reading: Reading, rules: Rules, earlier: Mapping
         counts, unsure = _counts(columns, needs_revenue=rules.outcome == "revenue")
         read = [Row(*row) for row in zip(itertools.compress(days, present), names, *counts, strict=True)]
         plans += _plans(read, columns["planned"]) if "planned" in columns else []
-        read, repeated = _one_each(read, own, positions, reading.repeats)
+        read, repeated = one_each(read, own, positions, reading.repeats)
         rows += read
         doubts += unsure + repeated
     rows.sort(key=lambda row: (ordinal(row.day), row.variant))
@@ -139,7 +140,10 @@ def _book_of(source: Any) -> Book:
     headings = [*REQUIRED, "revenue"] if isinstance(frame.columns, pd.RangeIndex) else list(frame.columns)
     levels = [name for name in frame.index.names if name is not None and name not in headings]
     body = [[_cell(value) for value in row] for row in frame.reset_index(levels).to_numpy(object).tolist()]
-    headings = [str(name) for name in (*levels, *headings[: frame.shape[1]])]
+    headings = [
+        " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+        for name in (*levels, *headings[: frame.shape[1]])
+    ]
     return Book(Path(), (Sheet.from_rows("counts", [headings, *body]),))
 
 
@@ -202,17 +206,10 @@ def _days(column: Column, order: str | None) -> tuple[list[Day], list[str]]:
 
 
 def _variants(column: Column) -> list[str]:
-    """Each row's variant under the commonest of its spellings."""
     _refuse(column, ~column.filled, "but each row needs its variant")
-    spellings: dict[str, str] = {}
-    for code in np.argsort(-column.counts, kind="stable"):
-        spellings.setdefault(level_key(column.texts[code]), column.texts[code])
-    if len(spellings) > MAX_VARIANTS:
-        raise InputError(
-            f"Column {column.label!r} has {len(spellings):,} variants; the limit is {MAX_VARIANTS}."
-        )
-    names = [spellings[level_key(text)] for text in column.texts]
-    return [names[code] for code in column.codes]
+    if (count := len(set(names := column.names()))) > MAX_VARIANTS:
+        raise InputError(f"Column {column.label!r} has {count:,} variants; the limit is {MAX_VARIANTS}.")
+    return names
 
 
 def _whole_numbers(*columns: Column) -> list[Floats]:
@@ -251,49 +248,6 @@ def _plans(rows: Sequence[Row], column: Column) -> list[Planned]:
     ]
 
 
-def whole_split(shares: Mapping[str, float], what: str) -> dict[str, float]:
-    """Fractions or percentages, give or take rounding, as fractions that add up to 1."""
-    total = sum(shares.values())
-    if min(abs(total - 1), abs(total / 100 - 1)) > _SHARE_ROUNDING:
-        raise InputError(f"{what} add up to {total:g}, and not to 1 or 100.")
-    return {name: round(share / total, 12) for name, share in shares.items()}
-
-
-def _one_each(
-    rows: Sequence[Row], layout: Layout, positions: Mapping[str, int], repeats: str | None
-) -> tuple[list[Row], list[str]]:
-    """Rows of one day and variant are restatements, unless another column tells them apart, as a device would."""
-    groups: dict[tuple[Day, str], list[int]] = defaultdict(list)
-    for i, row in enumerate(rows):
-        groups[row.day, row.variant].append(i)
-    repeated = [group for group in groups.values() if len(group) > 1] if repeats is None else []
-    warnings = []
-    if repeated:
-        others = map(layout.column, (i for i in layout.users_columns if i not in positions.values()))
-        labels = [layout.column(positions["date"]), *(one for one in others if not one.mostly_numbers)]
-
-        def described(group: list[int]) -> str:
-            first, second = layout.rows[[group[0], group[-1]]] + 1
-            return f"Rows {first} and {second} are both {rows[group[0]].variant!r} on {rows[group[0]].day}"
-
-        for column in labels:
-            if apart := next((group for group in repeated if len(set(column.codes[group])) > 1), None):
-                raise InputError(
-                    f"{described(apart)}, and differ in {column.label!r}. Give --repeats sum if they are parts "
-                    "of the day, or --repeats last if the later one restates it."
-                )
-        warnings.append(
-            f"{described(repeated[0])}. The last row of a day and variant was used; to add them, give --repeats sum."
-        )
-    merged = [
-        _summed([rows[i] for i in group]) if repeats == "sum" else rows[group[-1]]
-        for group in groups.values()
-    ]
-    if any(row.visitors > MAX_COUNT for row in merged):
-        raise InputError("A day's visitors add up to more than 10^12, which is the limit.")
-    return merged, warnings
-
-
 def _running_totals(rows: Sequence[Row]) -> list[str]:
     """A warning if every count only ever grows. A test that is being ramped up can look the same."""
     by_variant: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -307,9 +261,3 @@ def _running_totals(rows: Sequence[Row]) -> list[str]:
             "Every variant's counts rise every day. If they are running totals, import each day's own counts."
         ]
     return []
-
-
-def _summed(parts: Sequence[Row]) -> Row:
-    revenue = None if parts[0].revenue is None else sum(part.revenue or 0.0 for part in parts)
-    visitors, conversions = sum(part.visitors for part in parts), sum(part.conversions for part in parts)
-    return Row(parts[0].day, parts[0].variant, visitors, conversions, revenue)

@@ -8,6 +8,7 @@ import numpy as np
 
 from optlearn.errors import InputError
 from optlearn.tables import Book, Sheet
+from optlearn.tables.columns import level_key
 from optlearn.tables.layout import Layout, check_row_lengths, choose_sheet, decimal_mark, top_rows
 from optlearn.tables.names import fold
 from optlearn.traffic.headings import Names, usual_column
@@ -67,9 +68,11 @@ def _blocks(headings: Sequence[str], usual: Names) -> Blocks:
     """Empty unless two variants have both visitors and conversions, and none has only one of them."""
     keys = {fold(name) for role in _COUNTED for rank in usual[role] for name in rank}
     measures: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
     for position, heading in enumerate(headings):
         if split := _split(heading, keys):
-            measures.setdefault(split[0], [""] * len(headings))[position] = split[1]
+            variant = spellings.setdefault(level_key(split[0]), split[0])
+            measures.setdefault(variant, [""] * len(headings))[position] = split[1]
     if len(measures) < 2:
         return {}
     blocks = {
