@@ -123,3 +123,10 @@ def test_the_simulator_is_not_given_the_databases_password(postgres, rig, monkey
     printed = (rig.folder / done.output / "run-1.txt").read_text()
     assert "'KEPT': 'yes'" in printed
     assert postgres.password not in f"{printed}{done}{done!r}"
+
+
+def test_a_simulator_that_tunes_postgres_keeps_its_own_password(rig, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", "7")
+    command = [*PYTHON, "import os; print(os.environ['PGPASSWORD'])  # {x}"]
+    done = ol.optimize(command, {"x": [1, 2]}, maximize="y", budget=1, storage="postgres-tuning.db")
+    assert done.study.results().y.tolist() == [7]

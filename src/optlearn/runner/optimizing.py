@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -105,7 +106,7 @@ def optimize(
         raise InputError(f"output must name a folder, not {output!r}.")
     if workers is None and executor is None and (timeout is not None or not callable(function)):
         workers = 1
-    remote = str(storage or study.storage).startswith("postgres")
+    remote = bool(re.match(r"postgres[\w+]*://", str(storage or study.storage)))
     rules = JobRules(None if timeout is None else positive("timeout", timeout), guarded=remote)
     simulator = _simulator(function, study, rules, workers, executor)
     limits.check(study, common_seeds)
