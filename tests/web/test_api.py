@@ -262,3 +262,11 @@ def test_the_manual_lists_every_route(client, examples):
         assert path in page
         short = path.replace("/api/studies/{name}/", "…/").replace("/api/tests/{name}/", "…/")
         assert all(f"`{method.upper()} {short}`" in manual for method in methods), path
+
+
+def test_cancelling_settings_asks_for_the_run(client):
+    ok(client.post("/api/studies", json={"name": "s", "maximize": "y", "factors": {"x": [1, 2]}}))
+    assert (
+        "give its id"
+        in client.post("/api/studies/s/results", json={"settings": {"x": 1}, "value": "cancelled"}).text
+    )

@@ -49,7 +49,9 @@ def record(
         )
         run = study.record(which, value, body.stderr, settings=settings, key=key, **details)
     elif fate == "cancelled":
-        study.cancel(run := body.run or 0, body.note)
+        if body.run is None:
+            raise InputError("Only a run can be cancelled, so give its id as run.")
+        study.cancel(run := body.run, body.note)
     elif key and body.run is None:
         raise InputError(f"A key goes with a result. To report safely that a run was {fate}, give the run.")
     else:
