@@ -238,3 +238,9 @@ def test_tables_for_plots():
     assert progress[progress.date == 2].rate_high.tolist() == second_day.rate_high.tolist()
     assert ol.TrafficTest().daily().empty
     assert ol.TrafficTest().progress().empty
+
+
+def test_a_status_prints_as_its_advice_and_an_empty_test_shows_in_a_notebook():
+    status = steady([0.05, 0.08]).status()
+    assert str(status).startswith(f"Ship B. {status.reason}\nThe split, if you do not ship: A ")
+    assert "nothing to compare" in ol.TrafficTest()._repr_html_()

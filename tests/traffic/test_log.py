@@ -126,6 +126,13 @@ def test_a_file_of_format_1_resumes(tmp_path):
     assert (str(status.day), status.winner, status.shares["C"]) == ("2027-03-04", "B", 0)
 
 
+def test_a_log_of_format_1_with_corrections_resumes():
+    test = ol.TrafficTest.from_json(Path(__file__).with_name("format_1_corrected.json"))
+    test.record([{"date": "2027-03-02", "mail": "A", "delivered": 800, "gone": 25}])
+    assert (test.variants, test.rules.control, test.status().best) == (["plain", "B"], "plain", "B")
+    assert test.daily().conversions.tolist() == [30, 12, 25, 0]
+
+
 def test_other_and_damaged_files_are_refused(tmp_path):
     Database.create(tmp_path / "lab.db", Header("study", {}))
     with pytest.raises(ol.StorageError, match="not a traffic test"):

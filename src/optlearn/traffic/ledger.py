@@ -75,7 +75,7 @@ class Ledger:
             case Changed():
                 self.rules = self.rules.changed(event.rules)
             case Renamed():
-                self._rename(self.find(event.variant), event.to)
+                self._rename(self.find(event.variant), variant_name(event.to))
             case Undone():
                 return self._undo()
         if not (event.continues and self.writes):

@@ -74,7 +74,7 @@ def read_counts(source: Source, reading: Reading, rules: Rules, earlier: Mapping
     where = book, reading.columns, usual_names(rules.minimize, earlier), reading.sheet, reading.decimal
     try:
         layout, positions = locate_counts(*where)
-        blocks = {"": positions}
+        blocks = {"": positions}  # a column names the variants
     except InputError:
         if "variant" in reading.columns or not (wide := locate_side_by_side(*where)):
             raise
@@ -86,11 +86,11 @@ def read_counts(source: Source, reading: Reading, rules: Rules, earlier: Mapping
     days, doubts = _days(_dates(layout, first), reading.dates)
     rows, plans = [], []
     for variant, positions in blocks.items():
-        # Side by side, a variant is blank on the days before it joined.
-        counted = layout.sheet.filled[:, [positions["visitors"], positions["conversions"]]][layout.rows].any(
-            axis=1
-        )
-        present = counted if variant else np.ones_like(counted)
+        present = np.ones(len(layout.rows), dtype=bool)
+        if variant:  # it is blank on the days before it joined
+            present &= (
+                layout.column(positions["visitors"]).filled | layout.column(positions["conversions"]).filled
+            )
         own = dataclasses.replace(layout, rows=layout.rows[present])
         columns = {role: own.column(position) for role, position in positions.items()}
         names = [variant] * len(own.rows) if variant else _variants(columns["variant"])

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from optlearn.errors import InputError
 from optlearn.tables import Book, Sheet
@@ -56,7 +57,9 @@ def _tables(sheet: Sheet, usual: Names) -> Iterator[tuple[int, list[str], Blocks
             yield row, own, blocks
         elif row:
             # An upper heading is written once, over the first of its columns.
-            upper = itertools.accumulate(sheet.texts(row - 1), lambda left, text: text or left)
+            upper = (
+                pd.Series([text or None for text in sheet.texts(row - 1)], dtype="string").ffill().fillna("")
+            )
             joined = [
                 f"{above} {text}".strip() if text else "" for above, text in zip(upper, own, strict=True)
             ]
