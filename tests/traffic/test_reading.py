@@ -30,6 +30,8 @@ def with_dates(*dates):
         "Visitors by day\n\n" + CLEAN + "\n\n",
         CLEAN.replace(",", ";").replace("1200", "1.200"),
         CLEAN.replace("1200", '"1,200"').replace(",60", ",60.0"),
+        CLEAN.replace("1200", "1.200E+03"),
+        CLEAN.replace(",", ";").replace("1200", "1,200E+03"),
         CLEAN.replace(HEAD, "Day,Variation,Users,Orders\n"),
         HEAD + "".join(CLEAN.splitlines(keepends=True)[:0:-1]),
         CLEAN.replace("14,A", "14, a "),

@@ -36,7 +36,7 @@ def parse_number(cell: Cell) -> Number | None:
         return Number(cell, cell) if math.isfinite(cell) else None
     if not isinstance(cell, str) or cell[:1].isalpha():
         return None
-    text = _POWER_OF_TEN.sub("e", text_of(cell))
+    text, spelled_out = _POWER_OF_TEN.subn("e", text_of(cell))
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     if not (match := _NUMBER.fullmatch(text)):
@@ -48,6 +48,8 @@ def parse_number(cell: Cell) -> Number | None:
     values = []
     for pattern in _DIGITS.values():
         parts = pattern.fullmatch(digits)
+        if parts and exponent and not spelled_out and re.search(r"\D", parts[1]):
+            parts = None  # nothing groups the digits before an E, so 1.501E+03 is not 1,501,000
         whole = "".join(filter(str.isdigit, parts[1])) if parts else ""
         values.append(float(f"{sign}{whole}.{parts[2] or 0}{exponent}") if parts else math.nan)
     return Number(values[0], values[1], unit) if any(map(math.isfinite, values)) else None
