@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from optlearn.errors import InputError
-from optlearn.tables.columns import Column
+from optlearn.tables.columns import Column, level_key
 from optlearn.tables.layout import Layout, locate
 from optlearn.tables.names import find_column, matches
 from optlearn.tables.read import read_book
@@ -64,4 +64,7 @@ def _long(layout: Layout, table: pd.DataFrame, outcome: str) -> pd.DataFrame:
 
 
 def _texts(column: Column) -> list[str | None]:
-    return [name or None for name in column.names()]
+    """Each row's name, in the spelling that it first had."""
+    first: dict[str, str] = {}
+    texts = (column.texts[code] for code in column.codes.tolist())
+    return [first.setdefault(level_key(text), text) if text else None for text in texts]
