@@ -87,9 +87,9 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, message):
     assert test.history().equals(before)
 
 
-def test_a_stored_test_and_its_export_give_the_same_advice(tmp_path):
-    test = recorded(FIRST, storage=tmp_path / "test.db", floor={"A": 0.2}, value=3)
-    other = ol.TrafficTest.open(tmp_path / "test.db")
+def test_a_stored_test_and_its_export_give_the_same_advice(location, tmp_path):
+    test = recorded(FIRST, storage=location, floor={"A": 0.2}, value=3)
+    other = ol.TrafficTest.open(location)
     other.plan()
     other.record(SECOND)
     other.change(add=["007"], days=30, value=None)
@@ -99,18 +99,18 @@ def test_a_stored_test_and_its_export_give_the_same_advice(tmp_path):
         assert one.status() == other.status()
         assert one.history().equals(other.history())
     with pytest.raises(ol.StorageError, match="already exists"):
-        ol.TrafficTest(storage=tmp_path / "test.db")
+        ol.TrafficTest(storage=location)
 
 
-def test_writers_at_once_lose_and_double_nothing(tmp_path):
-    ol.TrafficTest(["A", "B"], storage=tmp_path / "test.db")
+def test_writers_at_once_lose_and_double_nothing(location):
+    ol.TrafficTest(["A", "B"], storage=location)
 
     def write(day):
-        ol.TrafficTest.open(tmp_path / "test.db").record([(day // 2, name, 10, 1) for name in "AB"])
+        ol.TrafficTest.open(location).record([(day // 2, name, 10, 1) for name in "AB"])
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, range(12)))
-    test = ol.TrafficTest.open(tmp_path / "test.db")
+    test = ol.TrafficTest.open(location)
     assert (test.daily().visitors.sum(), len(test.history())) == (120, 6)
 
 
@@ -124,6 +124,13 @@ def test_a_file_of_format_1_resumes(tmp_path):
     test.record([("2027-03-03", "A", 20_000, 1000), ("2027-03-03", "B", 20_000, 1250)])
     status = ol.TrafficTest.open(tmp_path / "format_1.db").status()
     assert (str(status.day), status.winner, status.shares["C"]) == ("2027-03-04", "B", 0)
+
+
+def test_a_log_of_format_1_with_corrections_resumes():
+    test = ol.TrafficTest.from_json(Path(__file__).with_name("format_1_corrected.json"))
+    test.record([{"date": "2027-03-02", "mail": "A", "delivered": 800, "gone": 25}])
+    assert (test.variants, test.rules.control, test.status().best) == (["plain", "B"], "plain", "B")
+    assert test.daily().conversions.tolist() == [30, 12, 25, 0]
 
 
 def test_other_and_damaged_files_are_refused(tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ from optlearn.runner.crew import MAX_WORKERS, Crew, Simulator
 from optlearn.runner.display import best_of, display_of
 from optlearn.runner.function import Function
 from optlearn.runner.limits import Limits
-from optlearn.runner.processes import Rules
+from optlearn.runner.processes import JobRules
 from optlearn.spaces.domain import Levels
 from optlearn.storage.journal import Location
 from optlearn.study import Best, Study
@@ -105,8 +106,8 @@ def optimize(
         raise InputError(f"output must name a folder, not {output!r}.")
     if workers is None and executor is None and (timeout is not None or not callable(function)):
         workers = 1
-    remote = str(storage or study.storage).startswith("postgres")
-    rules = Rules(None if timeout is None else positive("timeout", timeout), guarded=remote)
+    remote = bool(re.match(r"postgres[\w+]*://", str(storage or study.storage)))
+    rules = JobRules(None if timeout is None else positive("timeout", timeout), guarded=remote)
     simulator = _simulator(function, study, rules, workers, executor)
     limits.check(study, common_seeds)
 
@@ -157,7 +158,7 @@ def _study_of(
     return (study, storage) if stored is None else (stored, None)
 
 
-def _simulator(function: Any, study: Study, rules: Rules, workers: int | None, executor: Any) -> Simulator:
+def _simulator(function: Any, study: Study, rules: JobRules, workers: int | None, executor: Any) -> Simulator:
     if isinstance(function, list | tuple):
         varying = [factor.name for factor in study.factors if len(factor.levels) > 1]
         return Command.checked(function, varying, rules, here=executor is None)

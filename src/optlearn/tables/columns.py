@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from optlearn.errors import InputError
-from optlearn.tables.grid import Cell, Floats, Mask, Positions, Sheet, column_letters, text_of
+from optlearn.numerics.arrays import Bools, Floats
+from optlearn.tables.grid import Cell, Positions, Sheet, column_letters, text_of
 from optlearn.tables.numbers import Number, marks_shown, parse_number, says_no_result
 
 _CELLS_NAMED = 6
@@ -48,7 +49,7 @@ class Column:
     rows: Positions  # in the sheet, from 0
     codes: Positions
     cells: list[Cell]
-    filled: Mask
+    filled: Bools
     decimal: DecimalMark
 
     @classmethod
@@ -84,7 +85,7 @@ class Column:
         return self.distinct_values[self.codes]
 
     @cached_property
-    def unreadable(self) -> Mask:
+    def unreadable(self) -> Bools:
         """The rows that hold something other than a number."""
         return self.filled & np.isnan(self.values)
 
@@ -117,6 +118,14 @@ class Column:
         """The units typed beside numbers."""
         return set(self._parsed.units.values())
 
+    def names(self) -> list[str]:
+        """Each row's text, in the commonest of the spellings that mean the same."""
+        commonest: dict[str, str] = {}
+        for code in np.argsort(-self.counts, kind="stable").tolist():
+            commonest.setdefault(level_key(self.texts[code]), self.texts[code])
+        names = [commonest[level_key(text)] for text in self.texts]
+        return [names[code] for code in self.codes.tolist()]
+
     def text_at(self, index: int) -> str:
         """The text of the `index`th row given to this column."""
         return text_of(self.cells[self.codes[index]])
@@ -125,7 +134,7 @@ class Column:
         """A record that the `index`th row's cell was not used."""
         return Skipped(int(self.rows[index]) + 1, self.label, reason)
 
-    def cite(self, where: Mask) -> str:
+    def cite(self, where: Bools) -> str:
         """Name the first few of these cells, as in `'yield' holds '<5' in row 7 (cell C7)`."""
         found = np.flatnonzero(where)
         letters = column_letters(self.position)

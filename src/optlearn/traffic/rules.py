@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import number, positive, whole
+from optlearn.tables.columns import level_key
 from optlearn.tables.grid import text_of
 from optlearn.traffic.events import MAX_COUNT, MAX_DAYS
 
@@ -36,6 +37,7 @@ class Rules:
     daily_visitors: float | None = None
     delay: float | Mapping[str, float] | None = None
     tolerance: float = 0.001
+    minimize: bool = False
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -57,10 +59,29 @@ class Rules:
             raise InputError(f"There is no rule {name!r}. {did_you_mean(name, known)}")
         return dataclasses.replace(self, **changes)
 
+    def renamed(self, old: str, new: str) -> Self:
+        """These rules with a variant's new name. An amount that the new name has already is kept."""
+        changes: dict[str, Any] = {}
+        for rule, name in self.named_variants:
+            if level_key(name) != level_key(old):
+                continue
+            if rule == "control":
+                changes[rule] = new
+                continue
+            others = dict(getattr(self, rule))
+            amount = others.pop(name)
+            changes[rule] = others if level_key(new) in map(level_key, others) else others | {new: amount}
+        return self.changed(changes)
+
     @property
     def in_money(self) -> bool:
         """Whether gains and losses are money, as opposed to conversions."""
         return self.value is not None or self.outcome == "revenue"
+
+    @property
+    def sign(self) -> int:
+        """1 if a higher rate is better, and -1 if a lower one is."""
+        return -1 if self.minimize else 1
 
     @property
     def named_variants(self) -> list[tuple[str, str]]:
@@ -94,6 +115,10 @@ def _checked(rule: str, given: Any) -> Any:
     if rule in _CHOICES:
         if not isinstance(given, str) or given not in _CHOICES[rule]:
             raise InputError(f"{rule} must be {' or '.join(map(repr, _CHOICES[rule]))}, not {given!r}.")
+        return given
+    if rule == "minimize":
+        if not isinstance(given, bool):
+            raise InputError(f"minimize must be True or False, not {given!r}.")
         return given
     if rule == "control":
         return variant_name(given)

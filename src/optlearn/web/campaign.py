@@ -1,6 +1,5 @@
 """The API's routes that change a study."""
 
-import io
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request
@@ -50,7 +49,9 @@ def record(
         )
         run = study.record(which, value, body.stderr, settings=settings, key=key, **details)
     elif fate == "cancelled":
-        study.cancel(run := body.run or 0, body.note)
+        if body.run is None:
+            raise InputError("Only a run can be cancelled, so give its id as run.")
+        study.cancel(run := body.run, body.note)
     elif key and body.run is None:
         raise InputError(f"A key goes with a result. To report safely that a run was {fate}, give the run.")
     else:
@@ -90,7 +91,7 @@ def import_results(request: Request, study: Logging, body: bodies.Import) -> Jso
     if body.text and body.plate is not None:
         report = study.record_plate(body.text, **common)
     else:
-        upload = body.upload or uploads.add("pasted text", io.BytesIO((body.text or "").encode()))
+        upload = body.upload or uploads.add_text(body.text or "")
         details = body.model_dump(include={"repeats", "block", "sheet"})
         report = study.import_file(uploads.path(upload), **common, **details)
     return Json(
