@@ -132,3 +132,33 @@ def test_a_wild_result_is_doubted_as_it_is_recorded():
     run("create s.db --maximize y --levels x=1,2,3")
     assert not any("Warning" in run(f"record s.db {70 + x} --set x={x}") for x in (1, 2, 3))
     assert "Warning: Run 4: 87500 is far from the other results" in run("record s.db 87500 --set x=2")
+
+
+def test_a_scientists_slips_are_named_or_understood():
+    run(
+        "create s.db --maximize y --levels 'Temp (C)=60,80' --levels base=K3PO4,CsF --cost base=K3PO4:1,CsF:2 --plate 6"
+    )
+    assert "'Temp (C)' is a factor already" in run("add s.db --levels temp=90 --so-far temp=60", status=2)
+    assert "decimals with a point" in run("add s.db --levels base=DBU --cost base=DBU:12,5", status=2)
+    assert "New levels of Temp (C): 5, 90" in run("add s.db --levels temp=90,5")
+    assert "both 'K3PO4' and 'K3P04'" in run("add s.db --levels base=K3P04 --cost base=K3P04:1")
+    run("rename s.db base=K3P04 K3PO4")
+    run("constrain s.db 'temp >= 60'")
+    assert "decimals with a point" in run("constrain s.db 'temp <= 80,5'", status=2)
+    runs = run("suggest s.db --json")["suggestions"]
+    assert {one["settings"]["base"] for one in runs} == {"K3PO4", "CsF"}
+    run("record s.db 16 --well b02")
+    run("correct s.db 61 --well B2 --plate 1")
+    assert ol.Study.open("s.db").runs().dropna(subset="y")[["well", "y"]].to_numpy().tolist() == [["B2", 61]]
+    assert "no run in well 'C9'" in run("retract s.db --well C9", status=2)
+    Path("wells.csv").write_text("Well;Conc\nA1;5\nA2;6\n")
+    assert "lists wells, but has no column 'y'" in run("import s.db wells.csv --plate 1", status=2)
+    assert "optlearn create" in run("status wells.csv", status=2)
+
+
+def test_a_study_does_not_stop_on_a_slip():
+    Path("all.csv").write_text("x,y\n" + "".join(f"{x},{612 if x == 9 else 55 + x}\n" for x in range(20)))
+    assert "Run 10 is surprising" in run("create s.db all.csv --maximize y --factors x --cost 1000 --worth 1")
+    assert "Continue: the best rests on run 10" in run("status s.db")
+    run("correct s.db 61.2 --run 10")
+    assert run("status s.db --json")["advice"] == "stop"

@@ -148,3 +148,26 @@ def test_an_infeasible_row_is_not_suggested_again(sheet, tmp_path):
     suggested = {one["settings"]["a"] for one in answer["suggestions"]}
     assert (2 in suggested, 4 in suggested, answer["warnings"]) == (False, True, [])
     assert "2 results, 5 candidates, 1 lost, 1 infeasible" in run(path, "--maximize", "y").stdout
+
+
+def test_yes_and_no_are_one_and_zero(sheet):
+    def best(*cells):
+        rows = "".join(f"{x},{cell}\n" for x, cell in enumerate(cells))
+        return document(sheet(f"x,y\n{rows}"), "--maximize", "y")
+
+    assert best("no", "Yes", "TRUE", "0", "")["suggestions"] == best(0, 1, 1, 0, "")["suggestions"]
+    assert best("no", 50, 70, "")["results"] == 2
+
+
+def test_slips_are_doubted_unasked(sheet):
+    rows = "".join(f"{'XPohs' if x == 3 else 'XPhos'},{x},{853 if x == 9 else 70 + x}\n" for x in range(20))
+    doubt, spelling = document(sheet(f"ligand,x,y\n{rows}"), "--maximize", "y", "--factors", "ligand,x")[
+        "warnings"
+    ]
+    assert doubt.startswith("Row 11 is surprising: 853")
+    assert "both 'XPhos' and 'XPohs'" in spelling
+
+
+def test_percentages_survive_a_round_through_a_workbook(sheet, tmp_path):
+    first = document(sheet("x,y\n1,85%\n2,7.5%\n3,\n"), "--maximize", "y", "--out", tmp_path / "next.xlsx")
+    assert document(tmp_path / "next.xlsx", "--maximize", "y")["best"] == first["best"]

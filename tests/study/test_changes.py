@@ -1,6 +1,4 @@
-"""Wider ranges, new factors and other constraints, in mid-campaign."""
-
-import json
+"""Wider ranges, new factors, other names and other constraints, in mid-campaign."""
 
 import numpy as np
 import pandas as pd
@@ -103,7 +101,7 @@ def test_a_constraint_holds_until_it_is_lifted(factors, tmp_path):
     study.record(hot, 11.0)
     assert study.constraints == ["heat >= 60", "heat <= 80"]
     assert max(one.settings["heat"] for one in [study.best(), *study.suggest(6, preview=True)]) <= 80
-    study.constrain("HEAT<=80", lift=True)
+    study.constrain("80.0>=HEAT", lift=True)
     assert study.constraints == ["heat >= 60"]
     assert study.best().settings["heat"] > 80
 
@@ -120,6 +118,10 @@ def test_a_constraint_holds_until_it_is_lifted(factors, tmp_path):
         (LEVELS, lambda s: s.constrain("heat > 100"), "leave no candidate"),
         (LEVELS, lambda s: s.constrain("time < 3"), "'time'"),
         (LEVELS, lambda s: s.constrain("heat < 70", lift=True), "no constraint 'heat < 70'"),
+        (LEVELS, lambda s: s.add({"HEAT": [40]}, so_far={"HEAT": 60}), "needs a new name"),
+        (LEVELS, lambda s: s.rename({"heat": 60}, "cool"), "cannot be renamed"),
+        (LEVELS, lambda s: s.rename({"metal": "Zn"}, "zinc"), "not a level"),
+        (LEVELS, lambda s: s.rename({"metal": ["Fe", "Ni"]}, "any"), "one level"),
         (RANGES, lambda s: s.add({"heat": ol.Range(70, 200)}), "must hold the present one, 60 to 100"),
         (RANGES, lambda s: s.add({"metal": ol.Range(0, 1)}), "is categorical"),
         (RANGES, lambda s: s.add({"water": ol.Range(1, 2)}, so_far={"water": 0}), "'water'"),
@@ -133,11 +135,54 @@ def test_a_bad_change_changes_nothing(factors, change, message):
     assert study.event_count == 0
 
 
-def test_a_level_is_renamed_through_an_export(tmp_path):
-    study, _ = begun(cost={"metal": {"Fe": 1, "Ni": 2, "Cu": 3}})
-    study.export(tmp_path / "s.json")
-    text = (tmp_path / "s.json").read_text().replace(json.dumps("Ni"), json.dumps("nickel"))
-    (tmp_path / "s.json").write_text(text)
-    renamed = ol.Study.from_json(tmp_path / "s.json")
-    pd.testing.assert_frame_equal(renamed.runs(), study.runs().replace("Ni", "nickel"))
-    assert renamed.best().mean == study.best().mean
+@pytest.mark.parametrize("factors", [LEVELS, RANGES])
+def test_a_renamed_level_is_as_if_it_had_been_spelt_so(factors, tmp_path):
+    def made(name, storage=None):
+        def by_metal(*values):
+            return {"metal": dict(zip(["Fe", name, "Cu"], values, strict=True))}
+
+        related = pd.DataFrame({"metal": ["Fe", name], "heat": 80, "y": [7.0, 9.0]})
+        descriptors = {"metal": pd.DataFrame({"mass": by_metal(56, 59, 64)["metal"]})}
+        study = ol.Study(
+            factors | {"metal": ["Fe", name, "Cu"]},
+            maximize="y",
+            cost=by_metal(1, 2, 3),
+            exclude=[{"metal": name, "heat": 100}],
+            knowledge=ol.Knowledge(by_metal(7, 9, 8), 2, descriptors, related),
+            storage=storage,
+        )
+        study.record_many(pd.DataFrame({"metal": ["Fe", name, name], "heat": [60, 60, 80], "y": [6, 7, 9.0]}))
+        study.pause({"metal": name, "heat": 60})
+        return study, study.reserve({"metal": name, "heat": 80})
+
+    (study, run), (right, _) = made("Nii", tmp_path / "s.db"), made("Ni")
+    study.write_runs(tmp_path / "old.csv")
+    study.rename({"metal": "Nii"}, "Nikel")
+    study.rename({"metal": "Nikel"}, "Ni")
+    reopened = ol.Study.open(tmp_path / "s.db")
+    pd.testing.assert_frame_equal(reopened.runs(), right.runs())
+    assert reopened.status() == right.status()
+    assert study.copy().record(run, 8.5) == run.id
+    pd.read_csv(tmp_path / "old.csv").assign(y=8.5).to_csv(tmp_path / "old.csv", index=False)
+    assert study.import_file(tmp_path / "old.csv").notes == []
+    assert study.results().metal.tolist() == ["Fe", "Ni", "Ni", "Ni"]
+
+
+def test_a_slip_is_merged_with_the_level_that_was_meant():
+    table = pd.DataFrame({"ligand": ["XPhos", "XPohs", "dppf", "XPohs"], "heat": [60, 60, 60, 80]})
+    study = ol.Study(table.assign(price=[2, 4, 1, 5]), maximize="y", cost="price")
+    study.record_many(table[:2].assign(y=[70, 72]))
+    study.rename({"ligand": "XPohs"}, "XPhos")
+    assert study.candidate_count == 3
+    assert study.predict().ligand.tolist() == ["XPhos", "XPhos", "dppf", "XPhos"]
+    assert "Replicate (measured twice)" in study.reserve({"ligand": "XPhos", "heat": 60}).reason
+    assert study.status().spent == 3 * 3
+
+
+def test_an_item_of_comparisons_is_renamed_on_both_sides():
+    study = ol.Study({"a": list("xyz"), "b": list("xyz")}, maximize="won", belief="winner")
+    study.record({"a": "x", "b": "y"}, "yes")
+    study.record({"a": "z", "b": "x"}, "No")
+    study.rename({"a": "x"}, "tea")
+    assert study.best().settings == {"winner": "tea"}
+    assert study.results().to_numpy().tolist() == [["tea", "y", 1], ["z", "tea", 0]]

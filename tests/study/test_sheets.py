@@ -304,3 +304,32 @@ def test_a_plates_offset_is_not_credited_to_the_chemistry():
     assert best == {None: "L4", "day": "L7"}
     means = study.predict().groupby("ligand")["mean"].mean()
     assert pytest.approx(15, abs=3) == means.L7 - means.L4
+
+
+def test_cells_formatted_as_percentages_are_read_as_shown(tmp_path):
+    study = ol.Study({"x": [1, 2, 3, 4, 5]}, maximize="y")
+    cells = [(0.85, "0%"), (0.07125, "0.000 %"), (1, 10), (0.5, '0.0"%"'), (42, "0.0")]
+    with xlsxwriter.Workbook(tmp_path / "p.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(2, 1, ["x", "y"])
+        for x, (value, form) in enumerate(cells, start=1):
+            sheet.write(2 + x, 1, x)
+            sheet.write(2 + x, 2, value, workbook.add_format({"num_format": form}))
+    study.import_file(tmp_path / "p.xlsx")
+    assert study.results().y.tolist() == [85, 7.125, 100, 0.5, 42]
+
+
+def test_every_bad_cell_is_named_at_once(asked):
+    study, path = asked
+    edit(path, "runs", {(1, 4): "OVRFLW", (2, 4): 50, (3, 4): "n.d.", (4, 4): "no"})
+    with pytest.raises(ol.InputError, match=r"(?s)Row 2: .*Row 4: .*Row 5: Yes and no.*Nothing was imported"):
+        study.import_file(path)
+    assert not study.result_count
+
+
+def test_a_sheet_with_a_column_of_the_users_own_is_not_replaced(asked):
+    study, path = asked
+    edit(path, "runs", {(0, 9): "Comment", (1, 9): "cloudy", (1, 4): 50})
+    study.import_file(path)
+    with pytest.raises(ol.InputError, match="a column of your own, 'Comment'"):
+        study.write_runs(path)

@@ -305,3 +305,25 @@ def test_outcomes_are_weighed_and_a_pause_has_its_own_notice(page, folder):
     page.goto("/studies/s")
     expect(page.locator("#set-aside")).to_contain_text("Paused: kind=quick")
     expect(page.locator("#best")).not_to_contain_text("Paused")
+
+
+def test_what_may_be_run_is_changed_in_the_settings(page, folder):
+    study = ol.Study(
+        {"heat": ol.Range(60, 100), "base": ["KOAc", "CsFF"]}, maximize="y", storage=folder / "s.db"
+    )
+    study.reserve({"heat": 100, "base": "CsFF"})
+    page.goto("/studies/s/settings")
+    for fields, button, answer in [
+        ({"Wider ends": "40:160"}, "Widen", "40 to 160"),
+        ({"New factor": "water", "Level so far": "0", "Others": "1,5"}, "Vary", "water: numeric, 3 levels"),
+        ({"The level": "CsFF", "Should be": "CsF"}, "Rename", "(KOAc, CsF)"),
+        ({"New limit": "heat + water <= 90"}, "Keep to it", "break the constraints: 1."),
+    ]:
+        for label, text in fields.items():
+            page.get_by_label(label, exact=True).fill(text)
+        press(page, button)
+        expect(page.locator("body")).to_contain_text(answer)
+    assert study.pending[0].settings == {"heat": 100, "base": "CsF", "water": 0}
+    press(page, "Lift")
+    expect(page.locator("#messages")).to_contain_text("Lifted")
+    assert study.constraints == []

@@ -42,7 +42,15 @@ app.command("import")(explaining_errors(telling.import_results))
 app.command(context_settings={"ignore_unknown_options": True})(explaining_errors(telling.correct))
 for command in (
     *(campaign.status, campaign.history, campaign.export, telling.retract, telling.cancel),
-    *(changing.add, changing.constrain, changing.pause, changing.retire, changing.resume, changing.revise),
+    *(
+        changing.add,
+        changing.rename,
+        changing.constrain,
+        changing.pause,
+        changing.retire,
+        changing.resume,
+        changing.revise,
+    ),
 ):
     app.command()(explaining_errors(command))  # type: ignore[arg-type]
 app.command()(explaining_errors(report))

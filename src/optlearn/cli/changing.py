@@ -1,4 +1,4 @@
-"""Changing a stored study's course: `add`, `constrain`, `pause`, `retire`, `resume` and `revise`."""
+"""Changing a stored study's course: `add`, `rename`, `constrain`, `pause`, `retire`, `resume` and `revise`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,7 @@ from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import say
 from optlearn.errors import InputError
-from optlearn.intake.levels import clauses, cost_given, levels_given
+from optlearn.intake.levels import clauses, cost_given, levels_given, settings_given
 
 Where = Annotated[
     list[str], typer.Argument(metavar="FACTOR=A,B...", help="The levels that the candidates have.")
@@ -38,15 +38,27 @@ def add(
 
     with stored.opened(storage) as study:
         before = study.candidate_count
-        add_typed(
+        lines = add_typed(
             study, path, levels or (), ranges or (), so_far or (), cost or (), sheet, decimal and decimal.mark
         )
-        ranged = any(factor.span for factor in study.factors)
-        say(
-            "Added."
-            if ranged
-            else f"Added {study.candidate_count - before:,} candidates, which makes {study.candidate_count:,}."
-        )
+        if not any(factor.span for factor in study.factors):
+            lines.append(
+                f"Added {study.candidate_count - before:,} candidates, which makes {study.candidate_count:,}."
+            )
+    say("\n".join(lines) or "Nothing was new.")
+
+
+def rename(
+    storage: stored.StudyName,
+    level: Annotated[str, typer.Argument(metavar="FACTOR=LEVEL", help="The level as it is now.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="Its new name, or another level to merge it with.")
+    ],
+) -> None:
+    """Rename a misspelt level, in every run so far. Sheets with the old spelling still import."""
+    with stored.opened(storage) as study:
+        study.rename(settings_given([level], study.factors), name.strip())
+    say(f"Renamed {level} to {name}.")
 
 
 def constrain(

@@ -122,17 +122,18 @@ def create(
 
 
 def _announce(study: "Study", table: "Table | None") -> None:
-    from optlearn.intake.descriptions import describe_factor, unused_parts, warnings_of
+    from optlearn.intake.descriptions import describe_factor, misspelt_levels, unused_parts, warnings_of
 
     lines = [
         ("Outcome", study.definition.goal.described() + ", on a log scale" * study.logged),
         ("Factors", "\n".join(map(describe_factor, study.factors))),
         *(unused_parts(table) if table else ()),
     ]
-    for warning in warnings_of(table) if table else []:
+    for warning in [*(warnings_of(table) if table else []), *misspelt_levels(study.factors)]:
         tell(f"Warning: {warning}")
     ranged = any(factor.span for factor in study.factors)
     counts = [counted(study.result_count, "result")] + [counted(study.candidate_count, "candidate")] * (
         not ranged
     )
+    stored.tell_doubts(study)
     show_sections([(f"Created {study.storage}: {', '.join(counts)}", lines)])

@@ -2,12 +2,14 @@
 
 import contextlib
 from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from optlearn.cli.terminal import tell, telling_warnings
 from optlearn.errors import InputError
+from optlearn.files import is_database
 
 if TYPE_CHECKING:
     from optlearn.study import Study
@@ -42,9 +44,30 @@ def tell_outliers(study: "Study") -> None:
         tell(f"Warning: Run {study.result_runs[outlier.index]}: {outlier.message}")
 
 
+def tell_doubts(study: "Study", known: Container[int] = ()) -> None:
+    """Of the results that look like slips, less those of the `known` runs."""
+    runs = study.result_runs
+    for doubt in doubts(study, {index: f"Run {run}" for index, run in enumerate(runs) if run not in known}):
+        tell(f"Warning: {doubt}")
+
+
+def doubts(study: "Study", names: Mapping[int, str]) -> list[str]:
+    """Of the results at these positions."""
+    if not names:
+        return []
+    if wild := [f"{names[one.index]}: {one.message}" for one in study.outliers() if one.index in names]:
+        return wild
+    with study.analysed() as analysis:
+        return [one.sentence(names[one.index]) for one in analysis.suspects() if one.index in names]
+
+
 @contextlib.contextmanager
 def opened(storage: str) -> Iterator["Study"]:
     from optlearn.study import Study
 
+    if Path(storage).suffix.lower() in (".csv", ".tsv", ".xlsx") and not is_database(storage):
+        raise InputError(
+            f"{storage} is not an optlearn study. Give a sheet to optlearn suggest, or to optlearn create STUDY."
+        )
     with telling_warnings():
         yield Study.open(storage)

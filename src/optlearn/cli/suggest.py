@@ -110,7 +110,7 @@ def suggest(
         report = Round(aim, study, taken, runs, plan, running, out, study.check() if check else None)
         if out:
             tables.write_plan(plan, out, force=force)
-        for warning in report.warnings():
+        for warning in report.warnings:
             tell(f"Warning: {warning}")
         if as_json:
             print_json(report.document())

@@ -1,13 +1,15 @@
 """What `optlearn suggest` says, to people and as JSON."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from optlearn.cli.study_options import doubts
 from optlearn.cli.terminal import counted, show_sections
-from optlearn.intake.descriptions import describe_factor, skipped_cells, unused_parts
+from optlearn.intake.descriptions import describe_factor, misspelt_levels, skipped_cells, unused_parts
 from optlearn.intake.outcomes import TypedGoal
 from optlearn.study import Study
 from optlearn.study.checks import Checks
@@ -30,12 +32,12 @@ class Round:
     out: Path | None
     checks: Checks | None
 
+    @functools.cached_property
     def warnings(self) -> list[str]:
         """Everything that deserves a second look, by the sheet's rows."""
-        lines = skipped_cells(self.table)
-        rows = self.table.results.index
-        lines += [f"Row {rows[outlier.index]}: {outlier.message}" for outlier in self.study.outliers()]
-        return lines + self.table.warnings
+        names = {index: f"Row {row}" for index, row in enumerate(self.table.results.index)}
+        doubted = [*doubts(self.study, names), *misspelt_levels(self.study.factors)]
+        return [*skipped_cells(self.table), *doubted, *self.table.warnings]
 
     def document(self) -> dict[str, Any]:
         """The JSON output."""
@@ -67,7 +69,7 @@ class Round:
             ],
             "ignored_columns": [ignored._asdict() for ignored in table.ignored],
             "skipped_rows": [skipped._asdict() for skipped in table.skipped],
-            "warnings": self.warnings(),
+            "warnings": self.warnings,
             "checks": self.checks and {**dataclasses.asdict(self.checks), "text": self._check_sentences()},
             "out": str(self.out) if self.out else None,
         }

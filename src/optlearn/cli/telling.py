@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 _RESULT = "A number, or a bound such as '<5'."
 RunIds = Annotated[list[int] | None, typer.Option("--run", metavar="ID", help="A run's id. Repeatable.")]
 WholePlate = Annotated[str | None, typer.Option("--plate", metavar="N", help="Every result of this plate.")]
+Wells = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--well", metavar="C3", help="In place of --run: a well of the latest plate, or of --plate."
+    ),
+]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="FACTOR=LEVEL", help="A setting that was used. Repeatable."),
@@ -39,6 +45,8 @@ def record(
     runs: Annotated[
         list[int] | None, typer.Option("--run", metavar="ID", help="The run. Without it, --set every factor.")
     ] = None,
+    wells: Wells = None,
+    plate: Annotated[str | None, typer.Option(metavar="N", help="The plate of that well.")] = None,
     settings: Set = None,
     stderr: Stderr = None,
     block: Block = None,
@@ -51,12 +59,12 @@ def record(
     """Record one result. Recording a run's result twice is harmless."""
     from optlearn.study.typed import fate_in, result_in
 
-    run = runs[0] if runs else None
-    if len(runs or []) > 1:
-        raise InputError("record takes one --run. For many results, import a sheet.")
-    if run is None and not settings:
+    if len(runs or []) + len(wells or []) > 1 or (plate and not wells):
+        raise InputError("record takes one --run or --well. For many results, import a sheet.")
+    if not (runs or wells or settings):
         raise InputError("Say which experiment: --run ID, or --set FACTOR=LEVEL for every factor.")
     with stored.opened(storage) as study:
+        run = _run_in(study, wells[0], plate) if wells else runs[0] if runs else None
         used = settings_given(settings, study.factors)
         if fate := fate_in(result):
             if fate == "cancelled" or (run is not None and used):
@@ -100,6 +108,7 @@ def import_results(
 ) -> None:
     """Take in a sheet of results, whole or not at all. Rows that were imported before are passed over."""
     with stored.opened(storage) as study:
+        known = set(study.result_runs)
         common: dict[str, Any] = {
             "plate": plate,
             "outcome": outcome,
@@ -113,7 +122,7 @@ def import_results(
             report = study.import_file(
                 path, block=block, sheet=sheet, repeats=repeats and repeats.value, **common
             )
-        stored.tell_outliers(study)
+        stored.tell_doubts(study, known)
     print_json(report) if as_json else say(
         f"{report}" + "\nThis was a preview; nothing has changed." * preview
     )
@@ -123,6 +132,7 @@ def correct(
     storage: stored.StudyName,
     result: Annotated[str | None, typer.Argument(metavar="[RESULT]", help=_RESULT)] = None,
     runs: RunIds = None,
+    wells: Wells = None,
     plate: WholePlate = None,
     settings: Set = None,
     stderr: Stderr = None,
@@ -136,7 +146,7 @@ def correct(
         raise InputError("Give the right result, or --set, --stderr or --block.")
     with stored.opened(storage) as study:
         value = None if result is None else result_in(study.definition.goal, result)
-        chosen = _chosen(study, runs, plate)
+        chosen = _chosen(study, runs, wells, plate)
         if result is not None and len(chosen) > 1:
             raise InputError("A result belongs to one run. Give one --run.")
         study.correct(
@@ -151,18 +161,35 @@ def correct(
 
 
 def retract(
-    storage: stored.StudyName, runs: RunIds = None, plate: WholePlate = None, note: stored.Note = ""
+    storage: stored.StudyName,
+    runs: RunIds = None,
+    wells: Wells = None,
+    plate: WholePlate = None,
+    note: stored.Note = "",
 ) -> None:
     """Withdraw a run's result, or its being lost or infeasible. The history keeps it."""
     with stored.opened(storage) as study:
-        study.retract(chosen := _chosen(study, runs, plate), note)
+        study.retract(chosen := _chosen(study, runs, wells, plate), note)
     say(f"Retracted {_named(chosen)}.")
 
 
-def _chosen(study: "Study", runs: list[int] | None, plate: str | None) -> list[int]:
-    if bool(runs) == bool(plate):
-        raise InputError("Give --run ID, or --plate N.")
+def _chosen(study: "Study", runs: list[int] | None, wells: list[str] | None, plate: str | None) -> list[int]:
+    if bool(runs) == bool(plate or wells):
+        raise InputError("Give --run ID, --well C3 or --plate N.")
+    if wells:
+        return [_run_in(study, well, plate) for well in wells]
     return runs or sorted({run.id for run in study.plate_runs(plate)} & set(study.result_runs))
+
+
+def _run_in(study: "Study", well: str, plate: str | None) -> int:
+    from optlearn.study.sheets import well_named
+
+    with study.analysed() as analysis:
+        runs = study.plate_runs(plate or len(analysis.ledger.plates))
+    for run in runs:
+        if run.well == well_named(well):
+            return run.id
+    raise InputError(f"There is no run in well {well!r} of {runs[0].block}.")
 
 
 def _named(runs: list[int]) -> str:

@@ -1,5 +1,7 @@
 """A conversion test over time."""
 
+import numbers
+
 from optlearn.errors import InputError
 from optlearn.plots import Figure, add_band, line_styles, new_figure, shortened, titled
 from optlearn.traffic import TrafficTest
@@ -15,7 +17,8 @@ def traffic(test: TrafficTest) -> Figure:
         raise InputError("There is nothing to picture yet: import some counts first.")
     estimates, by_revenue = test.progress(), test.rules.outcome == "revenue"
     titles = [
-        "Revenue per visitor" if by_revenue else "Conversion rate",
+        ("Revenue per visitor" if by_revenue else "Conversion rate")
+        + " (lower is better)" * test.rules.minimize,
         "Chance of being best",
         "Share of traffic",
     ]
@@ -49,6 +52,8 @@ def traffic(test: TrafficTest) -> Figure:
             else {"tickformat": ".3~g" if by_revenue else ".3~p"}
         )
         figure.update_yaxes(title=title, **form, row=row)
+    if daily.date.nunique() < 8 and not isinstance(daily.date.iloc[0], numbers.Integral):
+        figure.update_xaxes(dtick="D1", tickformat="%b %d")
     caption = "Each estimate uses the days up to then, and its band holds 90%."
     caption += f" These are the {_MOST_VARIANTS} busiest variants." * (len(test.variants) > _MOST_VARIANTS)
     return titled(figure.update_layout(hovermode="x unified"), "The test so far", caption, 640)

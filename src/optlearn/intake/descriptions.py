@@ -8,6 +8,7 @@ from optlearn.tables import Table
 
 _MOST_WARNED_ROWS = 20
 _MOST_LISTED = 6
+_MOST_COMPARED = 1000
 
 
 def skipped_cells(table: Table) -> list[str]:
@@ -24,6 +25,25 @@ def warnings_of(table: Table) -> list[str]:
     return [*skipped_cells(table), *table.warnings]
 
 
+def misspelt_levels(factors: Iterable[Factor]) -> list[str]:
+    """Names that differ only by two swapped letters, or by 0 for O. Real reagents often differ by one letter."""
+    lines = []
+    for factor in factors:
+        seen: dict[str, str] = {}
+        for level in factor.values if len(factor.levels) <= _MOST_COMPARED else ():
+            key = level.casefold().replace("0", "o") if isinstance(level, str) and 4 < len(level) < 40 else ""
+            letters = (i for i in range(len(key) - 1) if level[i : i + 2].isalpha())
+            swaps = [key[:i] + key[i + 1] + key[i] + key[i + 2 :] for i in letters]
+            if key and "smiles" not in str(factor.name).casefold():
+                other = next((seen[one] for one in (key, *swaps) if one in seen), level)
+                if other.casefold() != level.casefold():
+                    lines.append(
+                        f"{factor.name} has both {other!r} and {level!r}. If one is a slip, rename it."
+                    )
+                seen[key] = level
+    return lines[:_MOST_LISTED]
+
+
 def unused_parts(table: Table) -> Iterable[tuple[str, str]]:
     """The columns that were ignored and the rows that were skipped."""
     if table.ignored:
@@ -35,7 +55,7 @@ def unused_parts(table: Table) -> Iterable[tuple[str, str]]:
     if table.skipped:
         lines = [f"row {one.row} {one.reason}" for one in table.skipped if not one.column][:_MOST_LISTED]
         if rows := dict.fromkeys(str(one.row) for one in table.skipped if one.column):
-            lines.append(f"unusable cells in row {_some(list(rows))} (see the warnings)")
+            lines.append(f"unusable cells in row {some(list(rows))} (see the warnings)")
         yield "Skipped", "\n".join(lines)
 
 
@@ -48,13 +68,13 @@ def describe_factor(factor: Factor) -> str:
         return f"{factor.name}: {factor.kind}, always {_level(levels[0])}"
     if factor.kind == "categorical":
         return (
-            f"{factor.name}: categorical, {len(levels):,} levels ({_some(list(levels[: _MOST_LISTED + 1]))})"
+            f"{factor.name}: categorical, {len(levels):,} levels ({some(list(levels[: _MOST_LISTED + 1]))})"
         )
     scale = ", log scale" if factor.log_scale else ""
     return f"{factor.name}: numeric, {len(levels):,} levels from {min(levels):g} to {max(levels):g}{scale}"
 
 
-def _some(items: Sequence[object]) -> str:
+def some(items: Sequence[object]) -> str:
     return ", ".join(map(str, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
 
 

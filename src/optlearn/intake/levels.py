@@ -66,7 +66,11 @@ def cost_given(options: Sequence[str] | None, factors: Sequence["Factor"]) -> An
             raise InputError(
                 f"--cost takes a number, a column of the table, or FACTOR=A:3,B:5; not {name!r}."
             )
-        factor, prices = factor_named(name, factors), (part.rpartition(":") for part in split_levels(text))
+        factor, prices = factor_named(name, factors), [part.rpartition(":") for part in split_levels(text)]
+        for _, _, price in (part for part in prices if not part[0]):
+            raise InputError(
+                f"The cost {price!r} in {text!r} has no level. Write LEVEL:COST, and decimals with a point."
+            )
         costs[factor.name] = {level_in(factor, level): number_in(price) for level, _, price in prices}
     return costs
 

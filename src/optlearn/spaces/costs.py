@@ -1,7 +1,7 @@
 """What each experiment costs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, floats, number, require
 from optlearn.spaces.candidates import Candidates, Settings
+from optlearn.spaces.factors import with_key_renamed
 
 Cost = ArrayLike | Mapping[str, Mapping[Any, float]]
 
@@ -71,6 +72,12 @@ class Costs:
         if added.shape not in ((), (rows,)):
             raise InputError(f"cost needs one number, or one for each of the {rows:,} new rows.")
         return Costs.of(np.append(self.each(before)[before.of_row], np.broadcast_to(added, rows)), after)
+
+    def renamed(self, name: str, old: Any, new: str, before: Candidates, after: Candidates) -> "Costs":
+        if len(self.listed):
+            return Costs.of(self.listed[before.of_row], after)
+        prices = {name: with_key_renamed(self.by_level[name], old, new)} if name in self.by_level else {}
+        return replace(self, by_level={**self.by_level, **prices})
 
 
 def _by_level(name: str, levels: Any) -> dict[Any, float]:

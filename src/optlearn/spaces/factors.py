@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -131,3 +131,12 @@ class Factor:
             span = abs(ends[0]) or 1.0
         positions: Floats = np.round((numbers - ends[0]) / span, _DIGITS)
         return positions
+
+
+def with_level_renamed(column: "pd.Series[Any]", old: Any, new: str) -> "pd.Series[Any]":
+    return column.astype(object).mask(column == old, new)
+
+
+def with_key_renamed(by_level: Mapping[Any, Any], old: Any, new: str) -> dict[Any, Any]:
+    """If the new level has an entry already, that one stands."""
+    return {new: by_level[old]} | {level: one for level, one in by_level.items() if level != old}

@@ -71,14 +71,20 @@ def _parse(text: str, names: Sequence[str]) -> list[Limit]:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError(
             f"Cannot read the limit {text[:200]!r}. It must compare sums of names times numbers, "
-            'with <=, >= or =, as in "a + 2 * b <= 10".'
+            'with <=, >= or =, as in "a + 2 * b <= 10".' + " Write decimals with a point." * ("," in text)
         ) from None
     return limits
 
 
 def _in_python(text: str, names: Sequence[str]) -> str:
     """The text with each name, which may hold spaces or brackets, replaced by its number: `2 b` is `2.0 * _1`."""
-    spelt = {str(name).translate(_SPELLINGS): index for index, name in enumerate(names)}
+    bare = [re.sub(r"\s*(\(.*\)|\[.*\])$", "", str(name)) for name in names]  # `Temp` for `Temp (°C)`
+    spelt = {
+        name: index
+        for index, name in enumerate(bare)
+        if [*map(str.casefold, bare)].count(name.casefold()) == 1
+    }
+    spelt |= {str(name).translate(_SPELLINGS): index for index, name in enumerate(names)}
     places = {name.casefold(): index for name, index in spelt.items()} | spelt
     known = "|".join(re.escape(name) for name in sorted(spelt, key=len, reverse=True) if name) or "(?!)"
     tokens: list[str] = []

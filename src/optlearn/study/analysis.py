@@ -14,17 +14,17 @@ from optlearn.errors import DataWarning, InputError
 from optlearn.spaces import Candidates, Settings
 from optlearn.spaces.selection import Selection, matching
 from optlearn.study.advice import Advisor, goal_of
-from optlearn.study.changes import constrained, grown
-from optlearn.study.checks import Checks, accuracy_of, importance_of
+from optlearn.study.changes import changed
+from optlearn.study.checks import Checks, Suspect, accuracy_of, importance_of
 from optlearn.study.decades import span_decades
-from optlearn.study.events import Added, Constrained, Event
+from optlearn.study.events import Added, Change, Event
 from optlearn.study.ledger import Ledger
 from optlearn.study.menu import Menu, feasibility_in
 from optlearn.study.models import model_for
 from optlearn.study.models.base import Model, Observed
 from optlearn.study.models.simulator import sparse_position
 from optlearn.study.outliers import Outlier, find_outliers
-from optlearn.study.records import Best
+from optlearn.study.stopping import Status
 
 _MOST_CHECKED_UNASKED = 500
 
@@ -51,16 +51,13 @@ class Analysis:
             self.model.check(result)
         self.advisor_over(self.ledger.stock.candidates, self.belief()).policy()
 
-    def checked_change(self, event: Added | Constrained) -> Event:
-        """Refuse candidates that add nothing, limits that leave none, and either if the belief cannot follow."""
-        before = self.ledger.stock
-        if isinstance(event, Constrained):
-            stock = constrained(before, event)
-        else:
-            stock = grown(before, event)
-            if not (stock.domain or event.so_far) and len(stock.candidates) == len(before.candidates):
-                raise InputError("The study already has all of those candidates.")
-        model_for(stock)
+    def checked_change(self, event: Change) -> Event:
+        """Refuse a change that makes no sense or no difference, or that the belief cannot follow."""
+        before, after = self.ledger.stock, changed(self.ledger.stock, event)
+        as_many = not after.domain and len(after.candidates) == len(before.candidates)
+        if isinstance(event, Added) and as_many and not event.so_far:
+            raise InputError("The study already has all of those candidates.")
+        model_for(after)
         return event
 
     def belief(self, asking: bool = False) -> Belief:
@@ -105,17 +102,27 @@ class Analysis:
         checks = accuracy_of(belief, goal_of(self.ledger, belief), kept)
         return dataclasses.replace(checks, importance=importance_of(belief)) if with_importance else checks
 
-    def doubts(self, best: Best | None) -> list[str]:
-        """A slip of the keyboard easily makes a best. In a large study it is not worth a refit to look."""
-        results = self.ledger.results
-        if best and 0 < best.measurements < 3 and len(results) <= _MOST_CHECKED_UNASKED:
+    def suspects(self) -> list[Suspect]:
+        """Results that the others make unlikely. In a large study it is not worth a refit to look unasked."""
+        if len(self.ledger.results) <= _MOST_CHECKED_UNASKED:
             with contextlib.suppress(InputError):  # there are no checks for this belief, or too few results
-                return [
-                    one.sentence(f"Run {results[one.index].run}")
-                    for one in self.checks(with_importance=False).suspects
-                    if results[one.index].settings == best.settings
-                ]
+                return self.checks(with_importance=False).suspects
         return []
+
+    def doubted(self, status: Status) -> Status:
+        """A slip of the keyboard easily makes a best, and must not end a study."""
+        best, results = status.best, self.ledger.results
+        if not best or not 0 < best.measurements < 3:
+            return status
+        own = [one for one in self.suspects() if results[one.index].settings == best.settings]
+        notes = [one.sentence(f"Run {results[one.index].run}") for one in own]
+        status = dataclasses.replace(status, notes=(*status.notes, *notes))
+        if own and status.advice == "stop" and status.next_batch and self.ledger.runs_left > 0:
+            reason = (
+                f"Continue: the best rests on run {results[own[0].index].run}, so check or repeat that first."
+            )
+            return dataclasses.replace(status, advice="continue", reason=reason)
+        return status
 
     def advisor(
         self,

@@ -1,4 +1,4 @@
-"""Changing what may be run in mid-campaign: more candidates, wider ranges, new factors and other constraints."""
+"""Changing what may be run in mid-campaign: more candidates, wider ranges, new factors, names and constraints."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,9 +10,11 @@ import pandas as pd
 from optlearn.errors import MAX_CANDIDATES, InputError, did_you_mean
 from optlearn.spaces import Candidates, Range
 from optlearn.spaces.domain import Domain, listed_if_few
+from optlearn.spaces.factors import with_level_renamed
+from optlearn.spaces.limits import parse_limits
 from optlearn.spaces.selection import matching
 from optlearn.study import codec
-from optlearn.study.events import Added, Constrained
+from optlearn.study.events import Added, Change, Constrained, Renamed
 from optlearn.study.stock import Stock
 
 
@@ -51,12 +53,22 @@ def _levels_or_range(stock: Stock, name: str, given: Any) -> Any:
     return [step for step in steps if step not in known] or steps
 
 
-def grown(stock: Stock, event: Added) -> Stock:
+def changed(stock: Stock, event: Change) -> Stock:
+    match event:
+        case Added():
+            return _grown(stock, event)
+        case Constrained():
+            return _constrained(stock, event)
+        case Renamed():
+            return _renamed(stock, event)
+
+
+def _grown(stock: Stock, event: Added) -> Stock:
     """With more levels, each combined with the other factors' present combinations, or with more rows."""
     ranges, cost = codec.decode(event.ranges), codec.decode(event.cost)
     _check_names(stock, event)
     if stock.domain:
-        domain = Domain(_merged(stock.domain, event, ranges), stock.limits, stock.definition.exclude)
+        domain = Domain(_merged(stock.domain, event, ranges), stock.limits, stock.exclusions)
         candidates = stock.definition.sample(domain)
     elif ranges:
         raise InputError(
@@ -78,21 +90,26 @@ def grown(stock: Stock, event: Added) -> Stock:
         costs=stock.costs and stock.costs.extended(cost, stock.candidates, candidates),
         knowledge=stock.knowledge and stock.knowledge.extended(stock.candidates, candidates, event.so_far),
         so_far=stock.so_far | event.so_far,
+        renamed={
+            (name, old): new
+            for (name, old), new in stock.renamed.items()
+            if old not in candidates.factor(name)
+        },
     )
 
 
-def constrained(stock: Stock, event: Constrained) -> Stock:
-    """With further limits, or without some. A limit is known by its text, whatever its spaces and case."""
-    limits = {_spelling(text): text for text in stock.limits}
+def _constrained(stock: Stock, event: Constrained) -> Stock:
+    """With further limits, or without some. A limit is known by what it means, however it is spelt."""
+    limits = {_meaning(stock, text): text for text in stock.limits}
     for text in event.limits:
         if not event.lifted:
-            limits.setdefault(_spelling(text), text)
-        elif not limits.pop(_spelling(text), None):
+            limits.setdefault(_meaning(stock, text), text)
+        elif not limits.pop(_meaning(stock, text), None):
             hint = did_you_mean(text, stock.limits) if stock.limits else "It has none."
             raise InputError(f"The study has no constraint {text!r:.200}. {hint}")
     after = replace(stock, limits=tuple(limits.values()))
     if stock.domain:
-        domain = Domain(stock.domain.levels, after.limits, stock.definition.exclude)
+        domain = Domain(stock.domain.levels, after.limits, stock.exclusions)
         after = replace(after, domain=domain, candidates=stock.definition.sample(domain))
     if not (
         after.constraints.allow(after.candidates) & matching(stock.definition.real, after.candidates)
@@ -101,14 +118,43 @@ def constrained(stock: Stock, event: Constrained) -> Stock:
     return after
 
 
-def _spelling(limit: str) -> str:
-    return "".join(limit.casefold().split())
+def _meaning(stock: Stock, text: str) -> object:
+    return tuple(
+        (*one.weights, one.bound, one.equal, one.strict)
+        for one in parse_limits(text, stock.constraints.names)
+    )
+
+
+def _renamed(stock: Stock, event: Renamed) -> Stock:
+    """The rows stay in their places, so a merged level's rows become replicates of the other's."""
+    name, new, factor = event.factor, event.new, stock.candidates.factor(event.factor)
+    if factor.kind == "numeric" or name in stock.definition.real:
+        raise InputError(f"The levels of {name!r} are numbers or fidelities, which cannot be renamed.")
+    if (old := factor.level(event.old)) == new:
+        raise InputError(f"{new!r} has that name already.")
+    renamed = {key: new if (key[0], now) == (name, old) else now for key, now in stock.renamed.items()}
+    renamed = {key: now for key, now in renamed.items() if key != (name, new)} | {(name, old): new}
+    after = replace(
+        stock, renamed=renamed, knowledge=stock.knowledge and stock.knowledge.renamed(name, old, new)
+    )
+    if stock.domain:
+        levels = list(dict.fromkeys(new if level == old else level for level in factor.values))
+        domain = Domain({**stock.domain.levels, name: levels}, stock.limits, after.exclusions)
+        after = replace(after, domain=domain, candidates=stock.definition.sample(domain))
+    else:
+        table = stock.candidates.table
+        after = replace(
+            after, candidates=Candidates(table.assign(**{name: with_level_renamed(table[name], old, new)}))
+        )
+    costs = stock.costs and stock.costs.renamed(name, old, new, stock.candidates, after.candidates)
+    return replace(after, costs=costs)
 
 
 def _check_names(stock: Stock, event: Added) -> None:
     given = {*event.levels, *event.ranges, *(event.rows[0] if event.rows else ())}
+    taken = {str(name).casefold() for name in (*stock.names, *stock.definition.goal.outcomes)}
     for name in event.so_far:
-        if name in stock.names or name in stock.definition.goal.outcomes or not isinstance(name, str):
+        if not isinstance(name, str) or name.casefold() in taken:
             raise InputError(f"A new factor needs a new name, as text, not {name!r}.")
         if name not in given:
             raise InputError(f"Give the levels or the range of the new factor {name!r} too.")

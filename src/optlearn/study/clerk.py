@@ -14,6 +14,7 @@ from optlearn.study.goal import LARGEST_RESULT
 from optlearn.study.ledger import Condition, Ledger, condition_of
 from optlearn.study.reasons import written_settings
 from optlearn.study.records import Result, Run
+from optlearn.tables.outcomes import answer_in
 
 Which = Run | int | Mapping[str, Any]  # a run, its id, or settings
 
@@ -28,14 +29,14 @@ class Clerk:
         self.events: list[Event] = []
         self._last_id = len(ledger.settings)
         self._handled: set[int] = set()
+        self._answers = self._numbers = self._refused = False  # which kinds of result have come
         self._new_conditions: set[Condition] = set()
 
     def id_of(self, run: Run | int) -> int:
         """The id of one of this study's runs."""
         if isinstance(run, Run):
-            if (
-                own := self.ledger.suggested.get(run.id)
-            ) is None or not run.settings.items() <= own.settings.items():
+            own, stock = self.ledger.suggested.get(run.id), self.ledger.stock
+            if own is None or own.settings != stock.respelt(stock.so_far | run.settings):
                 raise InputError(
                     "That is not a run of this study. To record another study's run, pass its settings."
                 )
@@ -112,7 +113,8 @@ class Clerk:
 
     def result(self, run: int, settings: Settings, value: Any, **details: Any) -> Result:
         """A result that has passed every check."""
-        value, bound = self.ledger.definition.goal.read(value)
+        goal = self.ledger.definition.goal
+        value, bound = goal.read(self._answered(value) if goal.single else value)
         stderr, block, seconds, seed = map(details.get, ("stderr", "block", "seconds", "seed"))
         if block is None and run in self.ledger.suggested:
             block = self.ledger.suggested[run].block
@@ -128,6 +130,20 @@ class Clerk:
         )
         self._check(result)
         return result
+
+    def _answered(self, value: Any) -> Any:
+        """Yes and no as 1 and 0. Among other numbers, "no" is more likely a remark than a result."""
+        if (answer := answer_in(value)) is None:
+            self._numbers = self._numbers or (isinstance(value, numbers.Real) and value not in (0, 1))
+        elif not self._answers:
+            self._answers = True
+            self._numbers = self._numbers or any(one.value not in (0, 1) for one in self.ledger.results)
+        if self._answers and self._numbers and (answer is not None or not self._refused):
+            self._refused = True
+            raise InputError(
+                "Yes and no cannot be results beside numbers other than 1 and 0. Write a number."
+            )
+        return value if answer is None else answer
 
     def known(self, result: Result) -> bool:
         """Whether its run has, or once had, this very result."""

@@ -18,24 +18,27 @@ from optlearn.study.records import Result
 _FEWEST_CONDITIONS = 5
 # The least ratios of the quartiles, of the largest to the median, and of the extremes. Logarithms spread out the
 # small values, which matter only when minimising; a few trace yields beside one good one must not call for them.
-_WHEN_MINIMISED, _WHEN_MAXIMISED = (4, 5, 50), (10, 20, 3000)
+_WHEN_MINIMISED, _WHEN_MAXIMISED = (3, 3, 20), (10, 20, 3000)
 _LARGEST_EXPONENT = 340.0
 
 
 def span_decades(results: Sequence[Result], sign: float) -> bool:
     """Whether all are positive, and the conditions differ by large ratios with a long upper tail.
 
-    Quartiles are used so that one slip of the keyboard does not change the scale.
+    The first few are judged too, since a search soon crowds the good end. Quartiles are used so that one slip of
+    the keyboard does not change the scale.
     """
     if len(results) < _FEWEST_CONDITIONS or any(result.number <= 0 for result in results):
         return False
     conditions = pd.factorize(pd.Series([condition_of(result.settings) for result in results]))[0]
     logs = np.bincount(conditions, np.log([result.number for result in results])) / np.bincount(conditions)
-    least, lower, median, upper, most = np.quantile(logs, [0, 0.25, 0.5, 0.75, 1])
     needed = np.log(_WHEN_MINIMISED if sign < 0 else _WHEN_MAXIMISED)
-    return len(logs) >= _FEWEST_CONDITIONS and bool(
-        all([upper - lower, most - median, most - least] >= needed)
-    )
+    for count in {len(logs), *(_FEWEST_CONDITIONS * 2**power for power in range(10))}:
+        if _FEWEST_CONDITIONS <= count <= len(logs):
+            least, lower, median, upper, most = np.quantile(logs[:count], [0, 0.25, 0.5, 0.75, 1])
+            if all([upper - lower, most - median, most - least] >= needed):
+                return True
+    return False
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,14 @@ class Constrained:
 
 
 @dataclass(frozen=True, slots=True)
+class Renamed:
+    factor: str
+    old: Any
+    new: str
+    kind: Literal["renamed"] = "renamed"
+
+
+@dataclass(frozen=True, slots=True)
 class Marked:
     where: dict[str, list[Any]]
     availability: Availability
@@ -114,4 +122,5 @@ class Claimed:
     kind: Literal["claimed"] = "claimed"
 
 
-Event = Asked | Recorded | Closed | Imported | Added | Constrained | Marked | Revised | Driven | Claimed
+Change = Added | Constrained | Renamed  # to what may be run
+Event = Asked | Recorded | Closed | Imported | Change | Marked | Revised | Driven | Claimed

@@ -25,7 +25,8 @@ from optlearn.study.sheets import (
 )
 from optlearn.tables import Book, read_book
 from optlearn.tables.layout import choose_sheet, find_header, locate
-from optlearn.tables.names import find_column, mentions
+from optlearn.tables.names import find_column, matches, mentions
+from optlearn.tables.numbers import parse_number
 from optlearn.tables.pages import Page, write_pages
 from optlearn.tables.read import read_pasted
 from optlearn.tables.write import check_suffix
@@ -49,9 +50,17 @@ def read_rows(
     )
     if plate is None or listed:
         return rows_in(ledger, token, book, sheet, decimal, block, plate)
-    return rows_in_grid(
-        ledger, book, choose_sheet(book, "", sheet), plate_named(ledger, plate), decimal, outcome
-    )
+    grid = choose_sheet(book, "", sheet)
+    if (
+        not name
+        and (row := find_header(grid, "well")) is not None
+        and not any(map(parse_number, grid.texts(row)))
+    ):
+        raise InputError(
+            f"{book.path} lists wells, but has no column {ledger.definition.goal.outcomes[0]!r}. "
+            f"Give that heading to the results' column: one of {', '.join(filter(None, grid.texts(row)))}."
+        )
+    return rows_in_grid(ledger, book, grid, plate_named(ledger, plate), decimal, outcome)
 
 
 def pasted_rows(
@@ -89,11 +98,17 @@ def check_destination(clerk: Clerk, token: str, path: Path) -> None:
         return
     advice = "Choose another name, or replace it with --force."
     try:
-        report = take_rows(clerk, read_rows(clerk.ledger, token, read_book(path)), path.name, True, None)
+        report = take_rows(
+            clerk, read_rows(clerk.ledger, token, book := read_book(path)), path.name, True, None
+        )
     except InputError:
         raise InputError(
             f"{path} exists, and is not a sheet that this study has taken in. {advice}"
         ) from None
+    if own := _own_columns(clerk.ledger, book):
+        raise InputError(
+            f"{path} has a column of your own, {own[0]!r}, which the study does not keep. {advice}"
+        )
     if report.waiting:
         raise InputError(
             f"{path} has edits to run {report.waiting[0]}, which still awaits its result. {advice}"
@@ -102,6 +117,21 @@ def check_destination(clerk: Clerk, token: str, path: Path) -> None:
         raise InputError(
             f"{path} holds {report.changes:,} result(s) that the study lacks. Import it first. {advice}"
         )
+
+
+def _own_columns(ledger: Ledger, book: Book) -> list[str]:
+    """The filled columns that an import passes over."""
+    sheet = "runs" if any(one.name == "runs" for one in book.sheets) else None
+    outcomes = ledger.definition.goal.outcomes
+    layout = locate(book, header_of(ledger, book) or outcomes[0], sheet, None)
+    details = [f"{name}_{detail}" for name in outcomes for detail in ("stderr", "block", "bound")]
+    names = *ledger.stock.names, *outcomes, *details, "run", "well"
+    known = {
+        *layout.outcomes,
+        *(position for name in names for position in matches(str(name), layout.headings)),
+    }
+    others = (layout.column(position) for position in range(len(layout.headings)) if position not in known)
+    return [one.label for one in others if one.filled.any() and not one.name.startswith("optlearn_")]
 
 
 def write_runs(clerk: Clerk, token: str, path: Path, runs: Sequence[Run], force: bool) -> None:

@@ -21,6 +21,7 @@ from optlearn.study.events import (
     Imported,
     Marked,
     Recorded,
+    Renamed,
     Revised,
 )
 from optlearn.study.ledger import Ledger
@@ -145,6 +146,15 @@ def availability(ledger: Ledger) -> list[str]:
     ]
 
 
+def breaches(ledger: Ledger) -> list[str]:
+    """A sentence on the pending runs that a new constraint rules out, if there are any."""
+    beyond = [str(run.id) for run in ledger.pending.values() if not ledger.stock.allows(run.settings)]
+    listed = ", ".join(beyond[:20]) + ", ..." * (len(beyond) > 20)
+    return [
+        f"These pending runs break the constraints: {listed}. Cancel them if they must not be made."
+    ] * bool(beyond)
+
+
 def failures(ledger: Ledger) -> list[str]:
     """How many runs were lost or infeasible, if any were."""
     fates = [one.fate for one in ledger.closed.values()]
@@ -185,6 +195,8 @@ def _described(event: Event) -> list[tuple[str, int | None, str, str, str]]:
             ]
         case Constrained():
             return [("lifted" if event.lifted else "constrained", None, "; ".join(event.limits), "", "")]
+        case Renamed():
+            return [("renamed", None, f"{event.factor}={event.old}", "", f"to {event.new}")]
         case Marked():
             return [
                 (event.availability.replace("active", "resumed"), None, _levels(event.where), "", event.note)

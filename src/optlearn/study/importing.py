@@ -13,6 +13,8 @@ from optlearn.study.sheets import Row
 from optlearn.study.typed import RESULT_FORMS
 from optlearn.study.versions import Matching, Repeats, Unnumbered
 
+_MOST_PROBLEMS = 8
+
 
 @dataclass
 class ImportReport:
@@ -51,18 +53,20 @@ def take_rows(
     """Rows with a run id go first, so that a row without one cannot take their run."""
     if repeats not in (None, "add", "skip"):
         raise InputError(f"repeats must be 'add' or 'skip', not {repeats!r}.")
-    report, unnumbered, entries, runs = ImportReport(), [], [], []
+    report, unnumbered, entries, runs, problems = ImportReport(), [], [], [], list[str]()
     for row in rows:
-        with _naming(row):
+        with _naming(row, problems):
             if row.value is None and not row.fate:
                 _pass_blank(clerk, row, report)
             elif row.run is not None:
                 _take_numbered(clerk, row, correct, report)
             else:
-                unnumbered.append(row)
                 settings = clerk.ledger.stock.resolve(row.settings)[0]
                 result = Result(0, settings, -1, 0.0) if row.fate else clerk.result(0, settings, row.value)
+                unnumbered.append(row)
                 entries.append(Unnumbered(row.place, result, row.fate))
+    if problems:
+        raise _refusal(problems)
     with _naming(None):
         (matching := Matching(clerk.ledger, entries, correct, repeats)).match(source)
     for row, run in zip(unnumbered, matching.runs, strict=True):
@@ -84,15 +88,21 @@ def take_rows(
 
 
 @contextlib.contextmanager
-def _naming(row: Row | None) -> Iterator[None]:
+def _naming(row: Row | None, problems: list[str] | None = None) -> Iterator[None]:
+    """Refuse the sheet, naming the row; or go on, so that a few `problems` can be mended at once."""
     try:
         yield
     except InputError as problem:
-        unreadable = "The result for" in str(problem) and "finite number" in str(problem)
-        advice = f" {RESULT_FORMS}; or leave it blank." * unreadable
-        raise InputError(
-            f"{f'{row.place}: ' if row else ''}{problem}{advice} Nothing was imported."
-        ) from None
+        found = [] if problems is None else problems
+        found.append(f"{f'{row.place}: ' if row else ''}{problem}")
+        if problems is None or len(found) == _MOST_PROBLEMS:
+            raise _refusal(found) from None
+
+
+def _refusal(problems: list[str]) -> InputError:
+    unreadable = any("The result for" in one and "finite number" in one for one in problems)
+    advice = f" {RESULT_FORMS}; or leave it blank." * unreadable
+    return InputError("\n".join(problems) + f"{advice} Nothing was imported.")
 
 
 def _pass_blank(clerk: Clerk, row: Row, report: ImportReport) -> None:

@@ -11,7 +11,7 @@ from optlearn.numerics.arrays import positive
 from optlearn.spaces import Settings
 from optlearn.spaces.costs import Costs
 from optlearn.spaces.selection import selection
-from optlearn.study.changes import constrained, grown
+from optlearn.study.changes import changed
 from optlearn.study.codec import decode
 from optlearn.study.definition import Definition, Terms
 from optlearn.study.events import (
@@ -25,6 +25,7 @@ from optlearn.study.events import (
     Imported,
     Marked,
     Recorded,
+    Renamed,
     Revised,
 )
 from optlearn.study.records import Result, Run
@@ -120,10 +121,8 @@ class Ledger:
                     raise InputError("It lists a run that does not exist.")
                 self.together_at = len(self.results)
                 self.imports += [event] * bool(event.unnumbered)
-            case Added():
-                self._restock(grown(self.stock, event))
-            case Constrained():
-                self._restock(constrained(self.stock, event))
+            case Added() | Constrained() | Renamed():
+                self._restock(changed(self.stock, event))
             case Marked():
                 selection(event.where, self.stock.candidates)
                 self.marks.append(event)
@@ -164,7 +163,7 @@ class Ledger:
         return dataclasses.replace(self.terms, **changes), stock
 
     def _restock(self, stock: Stock) -> None:
-        """Restate every run in terms of other candidates, which may have more factors."""
+        """Restate every run in terms of other candidates, which may have more factors or other names for levels."""
 
         def restated(run: Any) -> Any:
             settings, candidate = stock.resolve(stock.so_far | run.settings)
@@ -180,6 +179,9 @@ class Ledger:
         for versions in listed:
             versions[:] = map(restated, versions)
         self.measurements = collections.Counter(condition_of(result.settings) for result in self.results)
+        self.marks = [
+            dataclasses.replace(one, where=stock.respelt_selection(one.where)) for one in self.marks
+        ]
         self.waiting.clear()
         for run in self.pending.values():
             self.waiting[condition_of(run.settings)].append(run.id)

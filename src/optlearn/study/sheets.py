@@ -237,13 +237,18 @@ def _table_rows(ledger: Ledger, layout: Layout, block: str | None, plate: str | 
                 )
 
 
+def well_named(text: str) -> str:
+    """C3 for c03 or C:3."""
+    return re.sub(r"(?<=[A-Z])[\s:0-]*", "", text.upper())
+
+
 def _runs_in_wells(ledger: Ledger, layout: Layout, plate: str) -> list[float | None]:
     """None for a well that holds no run."""
     assert ledger.definition.plate
     wells = dict.fromkeys(ledger.definition.plate.names) | {
         str(run.well): float(run.id) for run in ledger.plates[plate]
     }
-    named = [re.sub(r"(?<=[A-Z])[\s:0-]*", "", text.upper()) for text in _texts(layout, "well")]
+    named = [well_named(text) for text in _texts(layout, "well")]
     for row, well in zip(layout.rows.tolist(), named, strict=True):
         if well not in wells:
             raise InputError(f"Row {row + 1}: the plate has no well {well!r}.")

@@ -1,7 +1,7 @@
 """A study's candidates as they stand, with their constraints, their costs and what was known of them."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -14,13 +14,16 @@ from optlearn.spaces import Candidates, Settings
 from optlearn.spaces.costs import Costs
 from optlearn.spaces.domain import Domain
 from optlearn.spaces.limits import limit_texts
-from optlearn.spaces.selection import Constraints
+from optlearn.spaces.selection import Constraints, Selection
 from optlearn.study.definition import Definition
 
 
 @dataclass(frozen=True, eq=False)
 class Stock:
-    """With a `domain`, `candidates` is only a sample of it. `so_far` has each added factor's earlier level."""
+    """With a `domain`, `candidates` is only a sample of it.
+
+    `so_far` has each added factor's earlier level, and `renamed` the present name of each (factor, former level).
+    """
 
     definition: Definition
     candidates: Candidates
@@ -28,7 +31,8 @@ class Stock:
     costs: Costs | None
     knowledge: Knowledge | None
     limits: Sequence[str]
-    so_far: Settings
+    so_far: Settings = field(default_factory=dict)
+    renamed: dict[tuple[str, Any], str] = field(default_factory=dict)
     _resolved: dict[object, tuple[Settings, int]] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -41,12 +45,27 @@ class Stock:
             definition.costs,
             definition.knowledge,
             limits,
-            {},
         )
 
     @functools.cached_property
     def constraints(self) -> Constraints:
-        return Constraints(self.limits, self.definition.exclude, self.candidates)
+        return Constraints(self.limits, self.exclusions, self.candidates)
+
+    @property
+    def exclusions(self) -> list[Selection]:
+        return [self.respelt_selection(where) for where in self.definition.exclusions]
+
+    def respelt(self, settings: Mapping[str, Any]) -> Settings:
+        """With the present names of any renamed levels."""
+        return {
+            name: self.renamed.get((name, level), level) if isinstance(level, Hashable) else level
+            for name, level in settings.items()
+        }
+
+    def respelt_selection(self, where: Selection) -> Selection:
+        return {
+            name: [self.respelt({name: level})[name] for level in levels] for name, levels in where.items()
+        }
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -60,7 +79,7 @@ class Stock:
         try:
             return self._resolved[tuple(settings.items())]
         except (KeyError, TypeError):
-            found = self.candidates.resolve(settings)
+            found = self.candidates.resolve(self.respelt(settings) if self.renamed else settings)
             return self._resolved.setdefault(tuple(settings.items()), found)
 
     def allows(self, settings: Settings) -> bool:

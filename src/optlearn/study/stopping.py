@@ -64,6 +64,7 @@ class Status:
     funds: float | None = None
     notes: tuple[str, ...] = ()
     subject: str = "it"  # of the chances, in words
+    set_aside: tuple[str, ...] = ()  # what is paused or retired, in words
 
     def sentences(self) -> list[str]:
         """The status in plain words, with the advice last."""
@@ -90,7 +91,7 @@ class Status:
             lines.append(
                 f"Stopping now is expected to fall {briefly(self.expected_loss)} short of the true best."
             )
-        return [*lines, *self.prospects(), *self.notes, self.reason]
+        return [*lines, *self.prospects(), *self.notes, *self.set_aside, self.reason]
 
     def prospects(self) -> list[str]:
         """What more runs would gain, and what has been spent."""

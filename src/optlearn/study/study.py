@@ -27,7 +27,16 @@ from optlearn.study.checks import Checks
 from optlearn.study.clerk import Clerk, Which
 from optlearn.study.confirmation import confirmations
 from optlearn.study.definition import Definition, Terms
-from optlearn.study.events import Added, Availability, Constrained, Driven, Imported, Marked, Revised
+from optlearn.study.events import (
+    Availability,
+    Change,
+    Constrained,
+    Driven,
+    Imported,
+    Marked,
+    Renamed,
+    Revised,
+)
 from optlearn.study.models import Recipe
 from optlearn.study.outliers import Outlier
 from optlearn.study.paperwork import Paperwork
@@ -240,13 +249,19 @@ class Study(Paperwork):
         with self._latest() as ledger:
             self._change(changes.addition(ledger.stock, candidates, cost, so_far, self.storage is not None))
 
+    def rename(self, level: Mapping[str, Any], name: str) -> None:
+        """Give `{factor: level}` another name, in every run so far. If a level has that name, the two are merged."""
+        chosen = selection(level, self._candidates())
+        if [*map(len, chosen.values())] != [1] or not isinstance(name, str) or not name.strip():
+            raise InputError('Give one level and its new name, as in rename({"ligand": "XPohs"}, "XPhos").')
+        places = self._analysis.model.selections(chosen)
+        self._change(*(Renamed(factor, old, name) for one in places for factor, (old,) in one.items()))
+
     def constrain(self, limits: str | Sequence[str], *, lift: bool = False) -> None:
         """Add linear limits such as "a + b <= 1", or `lift` some. Results beyond a limit still inform the rest."""
         self._change(Constrained(limit_texts(limits), lift))
         with self._latest() as ledger:
-            if beyond := [run.id for run in ledger.pending.values() if not ledger.stock.allows(run.settings)]:
-                listed = ", ".join(map(str, beyond[:20])) + ", ..." * (len(beyond) > 20)
-                message = f"These pending runs break the constraints: {listed}. Cancel them if they must not be made."
+            for message in frames.breaches(ledger):
                 warnings.warn(message, DataWarning, stacklevel=2)
 
     def pause(self, where: Mapping[str, Any], note: str = "") -> None:
@@ -283,12 +298,11 @@ class Study(Paperwork):
             advisor, runs = self._analysis.advisor(count=1), planning.likely_next(self._analysis, batch)
             notes = self._analysis.model.notes(self._analysis.observed())
             status = advisor.status(runs, planning.generator_for(ledger))
-            notes += [
-                *self._analysis.doubts(status.best),
-                *map(str, confirmations(ledger)),
-                *frames.availability(ledger),
-            ]
-            return dataclasses.replace(status, notes=(*status.notes, *notes))
+            notes = [*status.notes, *notes, *map(str, confirmations(ledger))]
+            status = dataclasses.replace(
+                status, notes=tuple(notes), set_aside=tuple(frames.availability(ledger))
+            )
+            return self._analysis.doubted(status)
 
     def predict(self, at: pd.DataFrame | None = None) -> pd.DataFrame:
         """The candidates as given, or the settings `at`, with the `mean` and `sd` of each one's true value."""
@@ -424,8 +438,8 @@ class Study(Paperwork):
         listed: Any = runs if isinstance(runs, list | tuple) else [runs]
         self._write(lambda clerk: [action(clerk, run) for run in dict.fromkeys(map(clerk.id_of, listed))])
 
-    def _change(self, event: Added | Constrained) -> None:
-        self._write(lambda clerk: clerk.events.append(self._analysis.checked_change(event)))
+    def _change(self, *events: Change) -> None:
+        self._write(lambda clerk: clerk.events.extend(map(self._analysis.checked_change, events)))
 
     def _mark(self, where: Mapping[str, Any], availability: Availability, note: str) -> None:
         chosen = self._analysis.model.selections(selection(where, self._candidates()))

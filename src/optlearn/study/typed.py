@@ -13,6 +13,7 @@ from optlearn.study.goal import Goal
 from optlearn.tables.columns import level_key
 from optlearn.tables.names import find_column
 from optlearn.tables.numbers import parse_number, split_bound
+from optlearn.tables.outcomes import answer_in
 
 _FATES: dict[str, Fate] = {
     "lost": "lost",
@@ -78,7 +79,7 @@ def result_in(goal: Goal, text: str) -> Any:
             )
         cells = {goal.outcomes[find_column(part[1], goal.outcomes)]: part[2] for part in parts if part}
         return {name: _number_or_bound(cell) for name, cell in cells.items() if fate_in(cell) != "lost"}
-    return _number_or_bound(text) if goal.numeric else text.strip()
+    return _number_or_bound(text) if goal.numeric and answer_in(text) is None else text.strip()
 
 
 def _number_or_bound(text: str) -> float | str:

@@ -11,7 +11,7 @@ from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats
 from optlearn.tables.columns import Column, Skipped
 from optlearn.tables.numbers import is_error, parse_number, says_no_result, split_bound
-from optlearn.tables.vocabulary import NO_CLASS
+from optlearn.tables.vocabulary import ANSWERS, NO_CLASS
 
 
 class Outcomes(NamedTuple):
@@ -32,20 +32,37 @@ def without_bounds(column: Column) -> tuple[Column, NDArray[np.str_]]:
     for code in np.unique(column.codes[column.unreadable]).tolist():
         if (split := split_bound(column.texts[code])) and parse_number(split[1]):
             signs[code], cells[code] = split
-    return dataclasses.replace(column, cells=cells) if any(signs) else column, signs[column.codes]
+    bare = dataclasses.replace(column, cells=cells) if any(signs) else column
+    vars(bare)["texts"] = column.texts  # messages quote what was typed
+    return bare, signs[column.codes]
+
+
+def answer_in(text: object) -> float | None:
+    """1 for yes and 0 for no."""
+    return ANSWERS.get(text.strip().casefold()) if isinstance(text, str) else None
+
+
+def _with_answers(column: Column) -> Column:
+    """Among other numbers, "no" is more likely a remark than a 0."""
+    if not column.unreadable.any() or not set(
+        column.distinct_values[np.isfinite(column.distinct_values)]
+    ) <= {0, 1}:
+        return column
+    answers = zip(column.cells, map(answer_in, column.texts), strict=True)
+    return dataclasses.replace(column, cells=[cell if one is None else one for cell, one in answers])
 
 
 def read_outcomes(typed: Sequence[Column]) -> Outcomes:
     """Read the results. A cell that is no number is reported; one that might be misread is refused."""
     skipped, warnings = [], []
-    columns, bounds = zip(*map(without_bounds, typed), strict=True)
+    columns, bounds = zip(*(without_bounds(_with_answers(one)) for one in typed), strict=True)
     any_numbers = any(np.isfinite(column.values).any() for column in columns)
     for column in columns:
         odd = np.unique(column.codes[column.unreadable]).tolist()
         if not any_numbers and not all(says_no_result(column.texts[code]) for code in odd):
             raise InputError(
                 f"Column {column.cite(column.unreadable)}, and no numbers. "
-                "The outcome must be a number, such as a yield, a score, or 1 and 0 for yes and no."
+                "The outcome must be a number, such as a yield or a score; or else yes or no."
             )
         warnings += column.check_numbers()
         for index in np.flatnonzero(column.unreadable).tolist():

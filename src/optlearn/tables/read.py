@@ -17,6 +17,7 @@ import python_calamine as calamine
 
 from optlearn.errors import InputError
 from optlearn.tables.grid import MAX_BYTES, Book, Cell, Sheet, Typed, check_size
+from optlearn.tables.percents import as_shown, percent_cells
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -30,6 +31,9 @@ _DAMAGED = (
     EOFError,
     RuntimeError,
     ValueError,
+    LookupError,
+    SyntaxError,
+    TypeError,
 )
 _PIECE = 2**20
 _DELIMITERS = ",;\t|"
@@ -106,13 +110,19 @@ def _delimiter(sample: str) -> str:
 
 def _workbook(path: Path, data: bytes) -> Book:
     try:
+        percents = {}
         if zipfile.is_zipfile(io.BytesIO(data)):
             _check_unpacked_size(path, data)
+            percents = percent_cells(data)
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             listed = [one for one in workbook.sheets_metadata if one.typ == calamine.SheetTypeEnum.WorkSheet]
             merges = path.suffix.lower() != ".ods"
             sheets = [
-                _sheet(workbook.get_sheet_by_name(one.name, load_merged_cells=merges), merges)
+                _sheet(
+                    workbook.get_sheet_by_name(one.name, load_merged_cells=merges),
+                    merges,
+                    percents.get(one.name, []),
+                )
                 for one in listed
             ]
     except InputError:
@@ -138,10 +148,12 @@ def _check_unpacked_size(path: Path, data: bytes) -> None:
                 check_size(str(path), last_row, max(widths, default=1))
 
 
-def _sheet(source: calamine.CalamineSheet, merges: bool) -> Sheet:
+def _sheet(source: calamine.CalamineSheet, merges: bool, percents: list[tuple[int, int]]) -> Sheet:
     last_row, last_column = source.end or (0, 0)
     check_size(f"Sheet {source.name!r}", last_row + 1, last_column + 1)
     rows = source.to_python(skip_empty_area=False, preserve_errors=True)
+    for down, across in percents:
+        rows[down][across] = as_shown(rows[down][across])
     sheet = Sheet.from_rows(source.name, ([_cell(value) for value in row] for row in rows))
     ranges = source.merged_cell_ranges if merges else []
     downwards = tuple(

@@ -17,6 +17,7 @@ NO_RESULT = _words(
     """na n/a n.a nan nd n.d n/d nr n.r none null nil inf -inf +inf infinity -infinity ∞ - -- – — ? x tbd
     todo failed fail error missing pending running skipped lost trace traces bdl"""
 )
+ANSWERS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 NO_CLASS = _words(
     "na n/a n.a nan null - -- – — ? tbd todo missing pending running skipped lost infeasible cancelled"
 )

@@ -18,13 +18,15 @@ from optlearn.files import replacing
 from optlearn.tables.grid import FORMULA_STARTS, Cell, Sheet, Typed, text_of
 from optlearn.tables.layout import find_header
 from optlearn.tables.numbers import parse_number, plain_number
+from optlearn.tables.percents import PERCENT
 from optlearn.tables.plan import Plan
 from optlearn.tables.read import read_book
 from optlearn.tables.table import Table, understand
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
-_TIME_FORMATS = {
+_FORMATS = {
+    str: "0.0#%",  # text such as 85%
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
     datetime.date: "yyyy-mm-dd",
     datetime.time: "hh:mm:ss",
@@ -145,7 +147,7 @@ def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
 def _write_workbook(plan: Plan, path: Path) -> None:
     table = plan.table
     with new_workbook(path, constant_memory=True) as workbook:
-        formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+        formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
         for sheet in table.book.sheets:
             worksheet = workbook.add_worksheet(None if table.book.delimiter else sheet.name)
             if sheet.name != table.layout.sheet.name:
@@ -193,7 +195,9 @@ def fill(worksheet: Any, rows: Iterable[list[Cell]], formats: dict[type, Any]) -
         for position, cell in enumerate(row):
             if cell == "":
                 continue
-            if isinstance(cell, str):
+            if isinstance(cell, str) and str in formats and PERCENT.fullmatch(cell):
+                failed = worksheet.write_number(index, position, float(cell[:-1]) / 100, formats[str])
+            elif isinstance(cell, str):
                 failed = worksheet.write_string(index, position, cell)
             elif not isinstance(cell, Typed):
                 failed = worksheet.write_number(index, position, cell)

@@ -16,7 +16,7 @@ from optlearn.plain import plain
 from optlearn.study import Study
 from optlearn.study.clerk import written
 from optlearn.study.ledger import Ledger
-from optlearn.study.models import Contexts
+from optlearn.study.models.contexts import arriving_in
 from optlearn.traffic import TrafficTest
 from optlearn.web.shelf import Shelf
 
@@ -38,9 +38,8 @@ class Json(JSONResponse):
 def described(name: str, study: Study) -> dict[str, Any]:
     with study.analysed() as analysis:
         ledger, definition = analysis.ledger, study.definition
-        recipe, costs = definition.belief, ledger.stock.costs
+        costs, context = ledger.stock.costs, arriving_in(ledger.stock)
         cost = ledger.cost_of([ledger.stock.candidates.settings(0)]) if costs and costs.flat else None
-        context = recipe.names(ledger.stock.candidates) if isinstance(recipe, Contexts) else []
         roles = dict.fromkeys(context, "context") | dict.fromkeys(definition.real, "fidelity")
         factors = [
             {"name": one.name, "kind": one.kind, "role": roles.get(one.name), "text": describe_factor(one)}
@@ -54,6 +53,7 @@ def described(name: str, study: Study) -> dict[str, Any]:
             "outcomes": definition.goal.outcomes,
             "factors": factors,
             "context": context,
+            "constraints": list(ledger.stock.limits),
             "candidates": None if ledger.stock.domain else len(ledger.stock.candidates),
             "results": len(ledger.results),
             "pending": len(ledger.pending),

@@ -118,9 +118,24 @@ class Mark(Note):
 
 
 class AddLevels(Body):
-    levels: Where
+    levels: Where = Field(default_factory=dict)
     """New levels, each to combine with those of the other factors. Text is split at commas."""
+    ranges: dict[str, str] = Field(default_factory=dict)
+    """Wider or new ranges, such as "40:160"."""
+    so_far: Levels = Field(default_factory=dict)
+    """Each new factor, and its level in every run so far."""
     cost: float | None = None
+
+
+class Rename(Body):
+    level: Levels
+    """One factor, and the level as it is now."""
+    name: str
+
+
+class Constrain(Body):
+    limit: str
+    lift: bool = False
 
 
 class Revise(Body):

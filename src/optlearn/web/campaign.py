@@ -5,6 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Request
 
 from optlearn.errors import InputError
+from optlearn.intake.additions import new_levels, refuse_known
+from optlearn.intake.levels import range_given
+from optlearn.study.frames import breaches
 from optlearn.study.sheets import Row
 from optlearn.study.vetoing import veto as veto_run
 from optlearn.tables import split_levels
@@ -134,12 +137,35 @@ def mark(study: Logging, body: bodies.Mark) -> Json:
 
 @router.post("/levels")
 def add_levels(name: str, study: Logging, body: bodies.AddLevels) -> Json:
-    """Add levels to factors."""
+    """Add levels to factors, widen ranges, or add factors."""
     levels = {
         factor: split_levels(one) if isinstance(one, str) else one for factor, one in body.levels.items()
     }
-    study.add(settings_in(study, levels), body.cost)
+    new = {factor: new_levels(level, levels.pop(factor, ())) for factor, level in body.so_far.items()}
+    refuse_known(new, study.factors)
+    added = (
+        settings_in(study, levels)
+        | new
+        | dict(range_given(f"{name}={one}") for name, one in body.ranges.items())
+    )
+    study.add(added, body.cost, so_far={factor: values[0] for factor, values in new.items()})
     return Json(described(name, study) | {"message": "Added."})
+
+
+@router.post("/renamings")
+def rename(name: str, study: Logging, body: bodies.Rename) -> Json:
+    """Rename a level in every run so far, or merge it with another."""
+    study.rename(settings_in(study, body.level), body.name)
+    return Json(described(name, study) | {"message": "Renamed."})
+
+
+@router.post("/constraints")
+def constrain(name: str, study: Logging, body: bodies.Constrain) -> Json:
+    """Add or lift a linear limit."""
+    study.constrain(body.limit, lift=body.lift)
+    with study.analysed() as analysis:
+        message = " ".join(["Lifted." if body.lift else "Added.", *breaches(analysis.ledger)])
+    return Json(described(name, study) | {"message": message})
 
 
 @router.patch("/terms")

@@ -1,6 +1,5 @@
 """The pages of one study."""
 
-import dataclasses
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request
@@ -11,7 +10,6 @@ from optlearn.explain.gallery import suited_to
 from optlearn.explain.summary import usual_batch
 from optlearn.explain.view import compares_pairs
 from optlearn.study import Study
-from optlearn.study.frames import availability
 from optlearn.study.models import Sketches
 from optlearn.web.answers import described, page_of, run_in
 from optlearn.web.looking import summary_of
@@ -36,14 +34,7 @@ def _page(template: str, name: str, study: Study, **context: Any) -> HTMLRespons
 @router.get("")
 def overview(request: Request, name: str, study: Judging) -> HTMLResponse:
     summary = summary_of(request, name, study)
-    with study.analysed() as analysis:
-        set_aside = availability(analysis.ledger)
-    # They are no fact about the best, so they get a notice of their own.
-    notes = tuple(note for note in summary.status.notes if note not in set_aside)
-    summary = dataclasses.replace(summary, status=dataclasses.replace(summary.status, notes=notes))
-    return _page(
-        "overview.html", name, study, summary=summary, set_aside=set_aside, pictures=suited_to(study)[:2]
-    )
+    return _page("overview.html", name, study, summary=summary, pictures=suited_to(study)[:2])
 
 
 @router.get("/batch")

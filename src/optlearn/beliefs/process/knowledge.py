@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, floats, require
 from optlearn.spaces import Candidates, Factor
+from optlearn.spaces.factors import with_key_renamed, with_level_renamed
 
 PerCandidate = ArrayLike | Mapping[str, Mapping[Any, float]]
 _MOST_DESCRIPTORS = 4
@@ -76,6 +77,21 @@ class Knowledge:
         spread = _extended("spread", self.spread, before, after, np.max)
         related = None if self.related is None else self.related.assign(**so_far)
         return replace(self, guess=guess, spread=spread, related=related)
+
+    def renamed(self, name: str, old: Any, new: str) -> "Knowledge":
+        """With another name for one level of a factor."""
+        parts: dict[str, Any] = {
+            part: {**given, name: with_key_renamed(dict(given[name]), old, new)}
+            for part in ("guess", "spread")
+            if isinstance(given := getattr(self, part), Mapping) and name in given
+        }
+        if name in self.descriptors:
+            table = pd.DataFrame(self.descriptors[name])
+            table = table if new in table.index else table.rename(index={old: new})
+            parts["descriptors"] = {**self.descriptors, name: table}
+        if self.related is not None:
+            parts["related"] = self.related.assign(**{name: with_level_renamed(self.related[name], old, new)})
+        return replace(self, **parts)
 
     def check_names(self, candidates: Candidates) -> None:
         for name in self.descriptors:

@@ -1,0 +1,88 @@
+"""Outcomes that differ by ratios."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import optlearn as ol
+
+GRID = pd.DataFrame([(a, b) for a in "pqrst" for b in range(6)], columns=["a", "b"])
+
+
+def results(seed=0):
+    rng = np.random.default_rng(seed)
+    logs = 2 * GRID.a.map("pqrst".index) + (GRID.b - 2) ** 2 / 2 + 0.3 * rng.normal(size=len(GRID))
+    return GRID.assign(y=np.exp(logs)).sample(16, random_state=seed)
+
+
+def study_of(table, **arguments):
+    study = ol.Study(GRID, **arguments)
+    study.record_many(table)
+    return study
+
+
+@pytest.mark.parametrize("goal", ["minimize", "maximize"])
+def test_it_is_the_study_of_the_logarithms_in_other_units(goal):
+    table = results()
+    logged, plain = study_of(table, **{goal: "y"}), study_of(table.assign(y=np.log(table.y)), **{goal: "y"})
+    assert (logged.logged, plain.logged) == (True, False)
+    np.testing.assert_allclose(logged.predict()["mean"], np.exp(plain.predict()["mean"]))
+    np.testing.assert_allclose(logged.best().interval, np.exp(plain.best().interval))
+    np.testing.assert_allclose(logged.check().typical_error, np.exp(plain.check().typical_error))
+    for ours, theirs in zip(logged.suggest(4), plain.suggest(4), strict=True):
+        assert ours.settings == theirs.settings
+        assert ours.threshold == (theirs.threshold and pytest.approx(np.exp(theirs.threshold)))
+        # A small gain in the logarithm is that share of the best.
+        assert ours.value == pytest.approx(theirs.value * logged.best().mean, rel=0.2)
+
+
+def test_the_stated_loss_is_that_of_drawn_truths():
+    study, rng = study_of(results(1)[:9], minimize="y", log=True), np.random.default_rng(0)
+    joint = study.belief.among(np.arange(len(GRID)))
+    truths = np.exp(-rng.multivariate_normal(joint.mean, joint.covariance, 40_000))
+    loss = np.mean(truths[:, study.best().candidate] - truths.min(axis=1))
+    assert study.status().expected_loss == pytest.approx(loss, rel=0.15)
+
+
+def test_the_scale_follows_the_results_and_a_reopened_study_agrees(tmp_path):
+    study = study_of(results(), minimize="y", storage=tmp_path / "s.db")
+    study.record(study.suggest()[0], "<0.5")
+    assert study.logged
+    assert 0 < study.best().interval[0] < 0.5
+    zero = study.record({"a": "p", "b": 2}, 0)
+    assert not study.logged
+    assert study.best() == ol.Study.open(tmp_path / "s.db").best()
+    study.retract(zero)
+    assert study.logged
+
+
+@pytest.mark.parametrize(
+    ("values", "arguments"),
+    [
+        ([0.2, 0.5, 1, 3, 4, 61, 80], {"maximize": "y"}),  # yields, mostly poor
+        ([70, 71, 73, 68, 75, 72, 8750], {"minimize": "y"}),  # a slip
+        (10.0 ** np.arange(7), {"minimize": "y", "noise": 1}),
+        (10.0 ** np.arange(7), {"minimize": "y", "objective": "cumulative"}),
+        (10.0 ** np.arange(7), {"minimize": "y", "log": False}),
+    ],
+)
+def test_other_results_keep_their_scale(values, arguments):
+    assert not study_of(GRID[:7].assign(y=values), **arguments).logged
+
+
+def test_a_log_scale_refuses_what_it_cannot_take():
+    with pytest.raises(ol.InputError, match="must be above 0, not 0"):
+        ol.Study(GRID, minimize="y", log=True).record({"a": "p", "b": 0}, 0)
+    with pytest.raises(ol.InputError, match="log is True or False"):
+        ol.Study(GRID, minimize="y", log=True, noise=2)
+
+
+def test_pictures_show_the_outcome_on_a_log_axis():
+    study = study_of(results(), minimize="y")
+    for figure, axis in [
+        (ol.explain.estimates(study), "x"),
+        (ol.explain.why(study), "x"),
+        (ol.explain.curves(study), "y"),
+    ]:
+        assert figure.layout[f"{axis}axis"].type == "log"
+        assert all(min(trace[axis]) > 0 for trace in figure.data if len(trace[axis]))
