@@ -2,14 +2,15 @@
 
     python benchmarks/decades.py TABLES [FIRST_SEED [SEEDS]]
 
-Five random experiments are followed by 25 chosen ones. Loss is in standard deviations of the truth, or of its
-logarithm where the noise is a ratio. The rule was set on seeds from 1,000 upwards.
+Five random experiments are followed by 25 chosen ones. Loss is in standard deviations of the truth's logarithm,
+or for the published tables of the truth. The rule was set on seeds from 1,000 upwards.
 """
 
 import sys
 import warnings
 
 import numpy as np
+import pandas as pd
 from families import decades, peak
 from published import main_problems
 
@@ -18,12 +19,20 @@ import optlearn as ol
 FIRST, BUDGET = 5, 30
 
 
+def bowl(seed):
+    """A quadratic whose logarithm is a sharp funnel: the worst case for a log scale."""
+    steps, centre = np.linspace(0, 1, 31), np.random.default_rng([seed, 7]).random(2)
+    grid = pd.MultiIndex.from_product([steps, steps], names=["a", "b"]).to_frame(index=False)
+    return grid, -0.002 - ((grid.to_numpy() - centre) ** 2).sum(axis=1)
+
+
 def problems(folder):
     """Each one's name, its tables by seed, its goal, and its noise: as a ratio, or else in the truth's deviations."""
     yield "Lowest of many decades", decades, "minimize", 0.3, 0
     yield "Highest of many decades", lambda seed: (peak(seed)[0], peak(seed)[1] ** 2), "maximize", 0.3, 0
     yield "Highest of two or three", peak, "maximize", 0.3, 0
     yield "Lowest, with additive noise", decades, "minimize", 0, 0.03
+    yield "A bowl, with slight additive noise", bowl, "minimize", 0, 0.005
     tables = [*main_problems(folder).values()]
     yield "Published tables, no noise", lambda seed: tables[seed % len(tables)], "maximize", 0, 0
 
@@ -55,4 +64,4 @@ if __name__ == "__main__":
                 f"{losses.mean():.2f} ({losses.std() / count**0.5:.2f})",
                 *[f"{logged.mean():.0%}"] * (log is None),
             ]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        print(f"| {name} | {' | '.join([*cells, ''][:4])} |", flush=True)

@@ -32,9 +32,7 @@ def without_bounds(column: Column) -> tuple[Column, NDArray[np.str_]]:
     for code in np.unique(column.codes[column.unreadable]).tolist():
         if (split := split_bound(column.texts[code])) and parse_number(split[1]):
             signs[code], cells[code] = split
-    bare = dataclasses.replace(column, cells=cells) if any(signs) else column
-    vars(bare)["texts"] = column.texts  # messages quote what was typed
-    return bare, signs[column.codes]
+    return dataclasses.replace(column, cells=cells) if any(signs) else column, signs[column.codes]
 
 
 def answer_in(text: object) -> float | None:
