@@ -10,9 +10,11 @@ import shlex
 import shutil
 import sys
 import tempfile
+import time
 import warnings
 from contextlib import chdir
 from pathlib import Path
+from urllib.parse import urljoin
 
 import numpy as np
 import pandas as pd
@@ -27,6 +29,7 @@ from optlearn.web.app import create_app
 PROGRAM, RNG = Path(sys.executable).with_name("optlearn"), np.random.default_rng()
 STUDIES = {
     "table": {},
+    "decades": {"maximize": None, "minimize": "potency"},
     "plate": {"plate": ol.Plate(96, shared="heat", controls=4)},
     "ranges": {},
     "outcomes": {"maximize": ["y", "z"]},
@@ -48,7 +51,11 @@ def screen(scale):
         4 * rows.time
     )
     y += 0.3 * RNG.normal(size=len(rows))
-    return levels, grid, rows.assign(y=y, z=rows.heat - y, phase=np.where(y > y.median(), "a", "b"))
+    return (
+        levels,
+        grid,
+        rows.assign(y=y, z=rows.heat - y, potency=np.exp(2 * y), phase=np.where(y > y.median(), "a", "b")),
+    )
 
 
 def study_features(kind, scale, folder):
@@ -68,7 +75,7 @@ def study_features(kind, scale, folder):
     if kind != "table":
         return
     grid.assign(y=results.y).to_csv(folder / "sheet.csv", index=False)
-    results.assign(y=results.y + 1).to_csv(folder / "more.csv", index=False)
+    results[[*grid, "y"]].assign(y=results.y + 1).to_csv(folder / "more.csv", index=False)
     settings = grid.iloc[0].to_dict()
     typed = " ".join(f"--set {name}={level}" for name, level in settings.items())
     yield (
@@ -77,7 +84,30 @@ def study_features(kind, scale, folder):
         f"record s.db 1 {typed}",
         ("POST", "results", {"settings": settings, "value": 1}),
     )
-    yield "import", lambda s: s.import_file(folder / "more.csv"), "import s.db more.csv", None
+    yield (
+        "import",
+        lambda s: s.import_file(folder / "more.csv"),
+        "import s.db more.csv",
+        ("POST", "imports", {"text": (folder / "more.csv").read_text()}),
+    )
+    yield (
+        "add",
+        lambda s: s.add({"water": [1]}, so_far={"water": 0}),
+        "add s.db --levels water=1 --so-far water=0",
+        ("POST", "levels", {"levels": {"water": [1]}, "so_far": {"water": 0}}),
+    )
+    yield (
+        "rename",
+        lambda s: s.rename({"base": "a"}, "f"),
+        "rename s.db base=a f",
+        ("POST", "renamings", {"level": {"base": "a"}, "name": "f"}),
+    )
+    yield (
+        "constrain",
+        lambda s: s.constrain("heat <= 2"),
+        "constrain s.db heat<=2",
+        ("POST", "constraints", {"limit": "heat <= 2"}),
+    )
     yield "predict", lambda s: s.predict(), "predict s.db", ("GET", "predictions", None)
     yield "history", lambda s: s.history(), "history s.db", ("GET", "history", None)
     yield (
@@ -98,18 +128,33 @@ def other_features(scale, folder):
     counts.assign(visitors=1000, conversions=RNG.binomial(1000, 0.05, len(counts))).to_csv(
         folder / "counts.csv", index=False
     )
-    screen(scale)[2].drop(columns=["z", "phase"]).to_csv(folder / "measured.csv", index=False)
-    runs, horizon, count = int(1000 * scale), int(100 * scale ** (1 / 4)), int(100 * scale)
-    yield "traffic", "traffic suggest counts.csv"
-    yield "compare", f"compare bernoulli --policy Auto --policy Thompson --horizon 1000 --replications {runs}"
+    screen(scale)[2].drop(columns=["z", "potency", "phase"]).to_csv(folder / "measured.csv", index=False)
+    runs, horizon, count = int(1000 * scale), int(300 * scale ** (1 / 4)), int(100 * scale)
+    yield (
+        "traffic",
+        "traffic suggest counts.csv",
+        ("POST", "/api/tests", {"name": "t", "text": (folder / "counts.csv").read_text()}),
+    )
+    compared = {
+        "problem": "bernoulli",
+        "policies": ["Auto", "Thompson"],
+        "horizon": 1000,
+        "replications": runs,
+    }
+    yield (
+        "compare",
+        f"compare bernoulli --policy Auto --policy Thompson --horizon 1000 --replications {runs}",
+        ("POST", "/api/comparisons", compared),
+    )
     yield (
         "tune",
         f"tune bernoulli --policy IntervalEstimation --vary z=0:4 --horizon 200 --replications {runs // 4}",
+        None,
     )
-    yield "backtest", "backtest measured.csv --maximize y --budget 12 --replications 4"
-    yield "gittins", f"gittins bernoulli --discount {1 - 0.1 / scale:.4f}"
-    yield "optimal", f"optimal --horizon {horizon}"
-    yield "run", f"run s.db --budget {2 * count} --workers 2 --quiet -- echo {{time}}"
+    yield "backtest", "backtest measured.csv --maximize y --budget 12 --replications 4", None
+    yield "gittins", f"gittins bernoulli --discount 0.999 --size {int(20 * scale**0.5)}", None
+    yield "optimal", f"optimal --horizon {horizon}", None
+    yield "run", f"run s.db --budget {2 * count} --workers 2 --quiet -- echo {{time}}", None
 
 
 def fresh(folder):
@@ -124,9 +169,20 @@ def command(line, folder):
 
 
 def request(method, path, body, folder):
+    """A comparison answers at once, and is then followed until it is done."""
+
+    def ask():
+        answer = client.request(method, urljoin("/api/studies/s/", path), json=body).raise_for_status()
+        while (
+            answer.status_code == 202
+            and (job := client.get(f"{path}/{answer.json()['id']}").json())["state"] != "done"
+        ):
+            assert job["state"] == "running", job
+            time.sleep(0.02)
+
     fresh(folder)
     with TestClient(create_app(folder=folder), base_url="http://127.0.0.1") as client:
-        return seconds(lambda: client.request(method, f"/api/studies/s/{path}", json=body).raise_for_status())
+        return seconds(ask)
 
 
 def in_process(line, folder):
@@ -153,8 +209,13 @@ def measure(kind, scale):
                     warming or command(line, folder),
                     asked and request(*asked, folder),
                 )
-        for feature, line in other_features(scale, folder) if kind == "others" else ():
-            yield feature, in_process(line, folder), warming or command(line, folder), None
+        for feature, line, asked in other_features(scale, folder) if kind == "others" else ():
+            yield (
+                feature,
+                in_process(line, folder),
+                warming or command(line, folder),
+                asked and request(*asked, folder),
+            )
 
 
 if __name__ == "__main__":

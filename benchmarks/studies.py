@@ -1,6 +1,8 @@
 """The speed of stored studies and of plates, beside the peers. Run it in an environment that has them.
 
-python benchmarks/studies.py [recording writers plate commands]
+python benchmarks/studies.py [recording writers commands plate]
+
+`plate` runs only if it is named, since BayBE takes many minutes over it.
 """
 
 import multiprocessing
@@ -80,5 +82,5 @@ def commands(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(dir=".") as scratch:
-        for name in sys.argv[1:] or ["recording", "writers", "plate", "commands"]:
+        for name in sys.argv[1:] or ["recording", "writers", "commands"]:
             globals()[name](Path(scratch))

@@ -36,7 +36,7 @@ def test_the_whole_loop_agrees_with_python():
     run("correct s.db 17.5 --run 4 --note 'swapped digits'")
     run("retract s.db --run 1")
     Path("more.csv").write_text("heat;solvent;price\n90;thf;4\n")
-    assert "Added 1 candidates" in run("add s.db more.csv --cost price")
+    assert "Added 1 candidate," in run("add s.db more.csv --cost price")
     run("pause s.db solvent=1,4-dioxane")
     run("revise s.db --tolerance 2")
     assert "corrected run 4 Solvent=1,4-dioxane, Heat=60 -> 17.5 (swapped digits)" in run(

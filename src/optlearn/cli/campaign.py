@@ -8,10 +8,11 @@ import typer
 
 from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
-from optlearn.cli.terminal import counted, print_json, say, show_sections
+from optlearn.cli.terminal import print_json, say, show_sections
 from optlearn.errors import MAX_BATCH, InputError
 from optlearn.intake.levels import levels_given
 from optlearn.plain import plain
+from optlearn.wording import counted, written_settings
 
 if TYPE_CHECKING:
     from optlearn.study import Run, Study
@@ -145,7 +146,6 @@ def _title(study: "Study", pending: int) -> str:
 
 
 def _listed(runs: "list[Run]", most: int, reasons: bool = True) -> list[tuple[str, str]]:
-    from optlearn.study.reasons import written_settings
 
     lines = []
     for run in runs[:most]:

@@ -10,6 +10,7 @@ from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import say
 from optlearn.errors import InputError
 from optlearn.intake.levels import clauses, cost_given, levels_given, settings_given
+from optlearn.wording import counted
 
 Where = Annotated[
     list[str], typer.Argument(metavar="FACTOR=A,B...", help="The levels that the candidates have.")
@@ -43,7 +44,7 @@ def add(
         )
         if not any(factor.span for factor in study.factors):
             lines.append(
-                f"Added {study.candidate_count - before:,} candidates, which makes {study.candidate_count:,}."
+                f"Added {counted(study.candidate_count - before, 'candidate')}, which makes {study.candidate_count:,}."
             )
     say("\n".join(lines) or "Nothing was new.")
 

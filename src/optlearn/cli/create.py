@@ -8,9 +8,10 @@ import typer
 from optlearn.cli import model_options as modelling
 from optlearn.cli import sheet_options as options
 from optlearn.cli import study_options as stored
-from optlearn.cli.terminal import counted, show_sections, tell, telling_warnings
+from optlearn.cli.terminal import show_sections, tell, telling_warnings
 from optlearn.errors import InputError
 from optlearn.intake.levels import named_levels, range_given
+from optlearn.wording import counted
 
 if TYPE_CHECKING:
     from optlearn.study import Study

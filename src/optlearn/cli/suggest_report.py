@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from optlearn.cli.study_options import doubts
-from optlearn.cli.terminal import counted, show_sections
+from optlearn.cli.terminal import show_sections
 from optlearn.intake.descriptions import describe_factor, misspelt_levels, skipped_cells, unused_parts
 from optlearn.intake.outcomes import TypedGoal
 from optlearn.study import Study
 from optlearn.study.checks import Checks
 from optlearn.study.frames import failures
-from optlearn.study.reasons import written_estimate, written_settings
+from optlearn.study.reasons import written_estimate
 from optlearn.study.records import Run
 from optlearn.tables import Plan, Table
+from optlearn.wording import counted, written_settings
 
 
 @dataclass(frozen=True)

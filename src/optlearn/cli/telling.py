@@ -11,6 +11,7 @@ from optlearn.cli import study_options as stored
 from optlearn.cli.terminal import print_json, say
 from optlearn.errors import InputError
 from optlearn.intake.levels import settings_given
+from optlearn.wording import counted, runs_named
 
 if TYPE_CHECKING:
     from optlearn.study import Study
@@ -157,7 +158,7 @@ def correct(
             block=block,
             note=note,
         )
-    say(f"Corrected {_named(chosen)}.")
+    say(f"Corrected {runs_named(chosen)}.")
 
 
 def retract(
@@ -170,7 +171,7 @@ def retract(
     """Withdraw a run's result, or its being lost or infeasible. The history keeps it."""
     with stored.opened(storage) as study:
         study.retract(chosen := _chosen(study, runs, wells, plate), note)
-    say(f"Retracted {_named(chosen)}.")
+    say(f"Retracted {runs_named(chosen)}.")
 
 
 def _chosen(study: "Study", runs: list[int] | None, wells: list[str] | None, plate: str | None) -> list[int]:
@@ -192,10 +193,6 @@ def _run_in(study: "Study", well: str, plate: str | None) -> int:
     raise InputError(f"There is no run in well {well!r} of {runs[0].block}.")
 
 
-def _named(runs: list[int]) -> str:
-    return f"run {runs[0]}" if len(runs) == 1 else f"{len(runs):,} runs"
-
-
 def cancel(
     storage: stored.StudyName,
     runs: Annotated[
@@ -212,4 +209,4 @@ def cancel(
         if others := sorted(set(runs or []) - set(pending)):
             raise InputError(f"Run {others[0]} is not pending. To withdraw a result, retract it.")
         study.cancel(runs or pending, note)
-    say(f"Cancelled {len(set(runs or pending)):,} run(s).")
+    say(f"Cancelled {counted(len(set(runs or pending)), 'run')}.")

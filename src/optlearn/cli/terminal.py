@@ -52,10 +52,6 @@ def say(text: object) -> None:
     print(printable(str(text), sys.stdout))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 @contextlib.contextmanager
 def telling_warnings() -> Iterator[None]:
     """Print each `DataWarning` as a plain line, less those about single results, which commands name themselves."""

@@ -10,7 +10,8 @@ from rich.cells import cell_len
 
 from optlearn.cli.terminal import printable
 from optlearn.traffic import Imported, Rules, Status, TrafficTest
-from optlearn.traffic.wording import counted, estimate_columns, restatement
+from optlearn.traffic.wording import estimate_columns, restatement
+from optlearn.wording import counted
 
 _MOST_LISTED = 5
 _WIDEST = 100

@@ -8,7 +8,7 @@ import numpy as np
 
 from optlearn.beliefs.curves import value_of_measurements
 from optlearn.errors import InputError
-from optlearn.explain.marks import BEST, dots, plus_minus
+from optlearn.explain.marks import BEST, dots
 from optlearn.explain.outlook import Outlook, gain_of, outlook
 from optlearn.explain.view import View, viewing
 from optlearn.numerics.arrays import whole
@@ -16,7 +16,8 @@ from optlearn.plots import BLUE, GREY, ORANGE, Figure, line_styles, new_figure, 
 from optlearn.spaces import Settings
 from optlearn.study import Run, Study
 from optlearn.study.clerk import Clerk, Which
-from optlearn.study.reasons import briefly, contrast
+from optlearn.study.reasons import contrast
+from optlearn.wording import briefly, plus_minus
 
 _HEIGHTS = [0.74, 0.26]
 

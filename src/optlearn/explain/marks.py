@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from optlearn.explain.labels import hover
 from optlearn.explain.view import View
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.plots import BLUE, GREY, VERMILION, tinted
 from optlearn.study.clerk import written
-from optlearn.study.reasons import rounder
+from optlearn.wording import plus_minus
 
 ESTIMATE = {"color": BLUE, "size": 9}
 BEST = {"color": VERMILION, "size": 15, "symbol": "star", "line": {"color": "white", "width": 1}}
@@ -37,10 +35,6 @@ def result_dots(view: View, which: Ints, listed: bool = True) -> dict[str, Any]:
 def estimate_texts(view: View, outcome: str, which: Ints) -> list[str]:
     rows = zip(which.tolist(), view.means(outcome)[which], view.sds(outcome, which), strict=True)
     return [hover(view.candidates.settings(x), f"{outcome}: {plus_minus(mean, sd)}") for x, mean, sd in rows]
-
-
-def plus_minus(mean: float, sd: float) -> str:
-    return " ± ".join(map(rounder(sd), (mean, sd) if np.isfinite(sd) else (mean,)))
 
 
 def whiskers(means: Floats, low: Floats, high: Floats, colour: str = BLUE) -> dict[str, Any]:

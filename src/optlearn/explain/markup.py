@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from optlearn.errors import InputError
 from optlearn.plots import graph_objects
-from optlearn.traffic.wording import counted
+from optlearn.wording import counted, written_level
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -26,7 +26,7 @@ def environment(*packages: str) -> "Environment":
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     templates.filters["counted"] = counted
-    templates.filters["level"] = lambda level: f"{level:.15g}" if isinstance(level, float) else level
+    templates.filters["level"] = written_level
     return templates
 
 

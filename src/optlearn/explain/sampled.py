@@ -12,8 +12,8 @@ from optlearn.numerics.arrays import Floats
 from optlearn.plots import BLUE, GREY, INK, Figure, line_styles, new_figure, shortened, tinted, titled
 from optlearn.spaces.selection import matching
 from optlearn.study import Study
-from optlearn.study.reasons import percent, written_settings
 from optlearn.study.stopping import possible_truths
+from optlearn.wording import percent, written_settings
 
 _MOST_CURVES, _MOST_NAMED, _DRAWS, _MOST_POINTS = 60, 6, 24, 200
 _FAINT = {"mode": "lines", "hoverinfo": "skip"}

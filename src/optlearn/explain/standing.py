@@ -7,7 +7,7 @@ import numpy as np
 from optlearn.beliefs import Preferences
 from optlearn.errors import InputError
 from optlearn.explain.labels import hover, level_text, named_rows, ticks
-from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, plus_minus, result_dots, whiskers
+from optlearn.explain.marks import BEST, ESTIMATE, dots, estimate_texts, result_dots, whiskers
 from optlearn.explain.view import View, leaders_by, thinned, values_of, viewing
 from optlearn.numerics.arrays import Ints, whole
 from optlearn.plots import BLUE, GREEN, GREY, SKY, Figure, add_band, new_figure, shortened, tinted, titled
@@ -15,6 +15,7 @@ from optlearn.spaces import Factor
 from optlearn.study import Study
 from optlearn.study.advice import Z90
 from optlearn.study.models.tradeoffs import TradeoffAdvisor
+from optlearn.wording import plus_minus
 
 _MOST_PANELS, _MOST_LEVELS, _MOST_POINTS, _MOST_ON_FRONT = 8, 12, 60, 200
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from optlearn.errors import InputError
-from optlearn.explain.marks import plus_minus
 from optlearn.explain.view import compares_pairs
 from optlearn.study import Status, Study
-from optlearn.study.reasons import briefly, percent, written_estimate
+from optlearn.study.reasons import written_estimate
+from optlearn.wording import briefly, percent, plus_minus
 
 _HEADLINES = {
     "continue": "Continue",

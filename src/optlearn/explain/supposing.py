@@ -13,7 +13,7 @@ from optlearn.explain.view import checked, compares_pairs, viewing
 from optlearn.plots import GREY, Figure, new_figure, shortened, titled
 from optlearn.study import Run, Status, Study
 from optlearn.study.clerk import Which
-from optlearn.study.reasons import written_settings
+from optlearn.wording import written_settings
 
 _SHOWN = 6  # of the leaders before, and of those after
 

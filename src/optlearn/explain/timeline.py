@@ -9,13 +9,14 @@ import numpy as np
 from optlearn.beliefs.maps import MapBelief
 from optlearn.errors import InputError
 from optlearn.explain.labels import hover
-from optlearn.explain.marks import dots, plus_minus, result_dots
+from optlearn.explain.marks import dots, result_dots
 from optlearn.explain.view import View, thinned, viewing
 from optlearn.plots import BLUE, VERMILION, Figure, add_band, new_figure, shortened, titled
 from optlearn.study import Study
 from optlearn.study.analysis import Analysis
 from optlearn.study.ledger import condition_of
 from optlearn.study.planning import generator_for
+from optlearn.wording import plus_minus
 
 _FEWEST_RESULTS = 3
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from optlearn.spaces import Factor
 from optlearn.tables import Table
+from optlearn.wording import written_level
 
 _MOST_WARNED_ROWS = 20
 _MOST_LISTED = 6
@@ -65,7 +66,7 @@ def describe_factor(factor: Factor) -> str:
         return f"{factor.name}: {kind} from {span.low:g} to {span.high:g}{', log scale' * span.log}"
     levels = factor.levels
     if len(levels) == 1:
-        return f"{factor.name}: {factor.kind}, always {_level(levels[0])}"
+        return f"{factor.name}: {factor.kind}, always {written_level(levels[0])}"
     if factor.kind == "categorical":
         return (
             f"{factor.name}: categorical, {len(levels):,} levels ({some(list(levels[: _MOST_LISTED + 1]))})"
@@ -76,7 +77,3 @@ def describe_factor(factor: Factor) -> str:
 
 def some(items: Sequence[object]) -> str:
     return ", ".join(map(str, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
-
-
-def _level(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -19,7 +19,7 @@ from optlearn.runner.output import Outcome
 from optlearn.runner.pace import Pace
 from optlearn.study import Study
 from optlearn.study.job import Job, Report, Trial
-from optlearn.study.reasons import written_settings
+from optlearn.wording import counted, written_settings
 
 _FAILURES_IN_A_ROW = 10
 _OUTAGE_SECONDS = 300.0  # to wait for a database server
@@ -66,7 +66,9 @@ class Coordinator:
             raise KeyboardInterrupt
         if start >= self._next_adoption:
             if adopted := job.adopt():
-                self._display.tell(f"Taking up {adopted:,} run(s) that an earlier job left unfinished.")
+                self._display.tell(
+                    f"Taking up {counted(adopted, 'run')} that an earlier job left unfinished."
+                )
             self._next_adoption = start + _ADOPTION_SECONDS
         if self._failures >= _FAILURES_IN_A_ROW:
             self._doubt_the_simulator()

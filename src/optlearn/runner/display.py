@@ -8,7 +8,7 @@ from typing import Any
 
 from optlearn.errors import InputError
 from optlearn.study import Best, Study
-from optlearn.study.reasons import rounder, written_settings
+from optlearn.wording import rounder, written_settings
 
 _LINE_SECONDS = 30.0
 

@@ -9,6 +9,7 @@ from optlearn.numerics.arrays import number, positive, whole
 from optlearn.study import Study
 from optlearn.study.job import Job
 from optlearn.study.models import Contexts, Regions
+from optlearn.wording import counted
 
 _MOST_CONFIRMATIONS = 10_000
 
@@ -39,7 +40,7 @@ class Limits:
         whole("confirm", self.confirm, 0, _MOST_CONFIRMATIONS // whole("finalists", self.finalists, 1, 100))
         if self.budget is not None and self.reserved >= self.budget:
             raise InputError(
-                f"Confirming {self.finalists} finalist(s) takes {self.reserved:,} runs, "
+                f"Confirming {counted(self.finalists, 'finalist')} takes {self.reserved:,} runs, "
                 f"which leaves none of the budget of {self.budget:,} to find them."
             )
 

@@ -25,8 +25,8 @@ from optlearn.spaces.domain import Levels
 from optlearn.storage.journal import Location
 from optlearn.study import Best, Study
 from optlearn.study.confirmation import Confirmation
-from optlearn.study.reasons import rounder, written_settings
 from optlearn.study.resuming import resumed
+from optlearn.wording import counted, rounder, written_settings
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Optimized:
 
     def __str__(self) -> str:
         lines = [
-            f"{self.reason} This job made {self.made:,} run(s){f', and lost {self.lost:,},' * bool(self.lost)} "
+            f"{self.reason} This job made {counted(self.made, 'run')}{f', and lost {self.lost:,},' * bool(self.lost)} "
             f"in {self.seconds:,.1f} s."
         ]
         if best := self.best:

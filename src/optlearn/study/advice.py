@@ -30,6 +30,7 @@ from optlearn.study.menu import Menu
 from optlearn.study.purse import Purse
 from optlearn.study.records import Best, Run
 from optlearn.study.stopping import Status, shortfalls_of, status_of
+from optlearn.wording import briefly, rounder, significant
 
 FIRST_BATCH = "No {}results yet, so this is part of a first batch that spreads over all the factors"
 Z90 = NormalDist().inv_cdf(0.95)
@@ -204,7 +205,7 @@ class Advisor:
         for x, bonus in picks:
             place, chooser = int(np.searchsorted(short.which, x)), f"Chosen by {policy.name}"
             if self.task.objective == "cumulative" and policy.scores_rewards:
-                chooser += f" for that estimate now, plus information worth {reasons.briefly(bonus)} later"
+                chooser += f" for that estimate now, plus information worth {briefly(bonus)} later"
             gain = futures.add(place) if short.among.can("preview") else math.nan
             yield x, self._explained(short, place, gain, chooser, taken)
 
@@ -273,12 +274,12 @@ class Advisor:
             turn = self.turn(short, preview, place, int(np.searchsorted(which, self.leader)))
             effect = reasons.describe_turn(turn, place, name, write)
             if turn is None and (several := reasons.worth_of_several(among, place)):
-                effect += f", but {several[0]} could, for an expected gain of {reasons.briefly(in_units(several[1]))}"
+                effect += f", but {several[0]} could, for an expected gain of {briefly(in_units(several[1]))}"
             elif group := reasons.most_informed_group(preview, place, self.candidates, which):
                 effect += f"; it also informs the other {group}"
             sentences.append(effect)
             if self.task.objective == "final" and (turn or gain > 1e-6 * sd):
-                size = "next to nothing" if gain <= 1e-6 * sd else reasons.briefly(gain)
+                size = "next to nothing" if gain <= 1e-6 * sd else briefly(gain)
                 price = f", for a cost of {self.menu.costs[x]:.4g}" if np.ptp(self.menu.costs) else ""
                 sentences.append(
                     f"Expected gain {size}{' on top of the runs before it' * bool(taken)}{price}"
@@ -319,7 +320,7 @@ class Advisor:
 
     def writer(self, x: int) -> Callable[[float], str]:
         """Writes a candidate's possible results to the digits that mean anything."""
-        return reasons.significant if self.goal.log else reasons.rounder(self.estimate(x)[1])
+        return significant if self.goal.log else rounder(self.estimate(x)[1])
 
     def turn(self, short: Shortlist, preview: Preview, place: int, leader: int) -> reasons.Turn | None:
         """The results of the run at `place` that would change the best, in the outcome's units."""

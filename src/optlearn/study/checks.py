@@ -11,7 +11,7 @@ from optlearn.beliefs.process.kernel import Points
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats
 from optlearn.study.goal import Goal
-from optlearn.study.reasons import rounder
+from optlearn.wording import rounder
 
 _FEWEST_CONDITIONS = 5
 _SAMPLED_CANDIDATES = 2000

@@ -12,9 +12,9 @@ from optlearn.spaces import Settings
 from optlearn.study.events import Closed, Event, Fate, Recorded
 from optlearn.study.goal import LARGEST_RESULT
 from optlearn.study.ledger import Condition, Ledger, condition_of
-from optlearn.study.reasons import written_settings
 from optlearn.study.records import Result, Run
 from optlearn.tables.outcomes import answer_in
+from optlearn.wording import written_settings
 
 Which = Run | int | Mapping[str, Any]  # a run, its id, or settings
 

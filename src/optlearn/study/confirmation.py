@@ -8,7 +8,7 @@ import numpy as np
 from optlearn.spaces import Settings
 from optlearn.study.events import Claimed
 from optlearn.study.ledger import Ledger, condition_of
-from optlearn.study.reasons import rounder, written_settings
+from optlearn.wording import counted, rounder, written_settings
 
 
 class Confirmation(NamedTuple):
@@ -22,7 +22,7 @@ class Confirmation(NamedTuple):
     def __str__(self) -> str:
         write = rounder(self.stderr)
         estimate = write(self.mean) + f" ± {write(self.stderr)}" * (self.runs > 1)
-        return f"On {self.runs:,} fresh seed(s): {estimate} at {written_settings(self.settings)}."
+        return f"On {counted(self.runs, 'fresh seed')}: {estimate} at {written_settings(self.settings)}."
 
 
 def confirming_claims(ledger: Ledger) -> list[Claimed]:

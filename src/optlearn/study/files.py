@@ -30,6 +30,7 @@ from optlearn.tables.numbers import parse_number
 from optlearn.tables.pages import Page, write_pages
 from optlearn.tables.read import read_pasted
 from optlearn.tables.write import check_suffix
+from optlearn.wording import counted
 
 
 def read_rows(
@@ -115,7 +116,7 @@ def check_destination(clerk: Clerk, token: str, path: Path) -> None:
         )
     if report.changes:
         raise InputError(
-            f"{path} holds {report.changes:,} result(s) that the study lacks. Import it first. {advice}"
+            f"{path} holds {counted(report.changes, 'result')} that the study lacks. Import it first. {advice}"
         )
 
 

@@ -25,8 +25,8 @@ from optlearn.study.events import (
     Revised,
 )
 from optlearn.study.ledger import Ledger
-from optlearn.study.reasons import written_settings
 from optlearn.study.records import Result
+from optlearn.wording import counted, written_settings
 
 _DETAILS = {"stderr": float, "bound": object, "block": object}
 
@@ -188,7 +188,7 @@ def _described(event: Event) -> list[tuple[str, int | None, str, str, str]]:
                 (
                     "added",
                     None,
-                    _levels(event.levels | spans) or f"{len(event.rows):,} candidate(s)",
+                    _levels(event.levels | spans) or counted(len(event.rows), "candidate"),
                     "",
                     note,
                 )

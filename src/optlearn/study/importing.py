@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from optlearn.errors import InputError
 from optlearn.study.clerk import Clerk, agrees, covers, written
 from optlearn.study.events import Imported
-from optlearn.study.reasons import written_settings
 from optlearn.study.records import Result
 from optlearn.study.sheets import Row
 from optlearn.study.typed import RESULT_FORMS
 from optlearn.study.versions import Matching, Repeats, Unnumbered
+from optlearn.wording import written_settings
 
 _MOST_PROBLEMS = 8
 

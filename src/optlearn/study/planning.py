@@ -15,6 +15,7 @@ from optlearn.study.events import Asked, Event
 from optlearn.study.ledger import Ledger
 from optlearn.study.plates import Plate
 from optlearn.study.records import Run
+from optlearn.wording import counted
 
 _MOST_RUNS_PER_CANDIDATE = 16
 # The levels that a plate shares are chosen by trying the likeliest few, each with a short batch.
@@ -98,7 +99,7 @@ def checked_count(ledger: Ledger, count: int | None) -> int:
     count = whole("The number of suggestions", 1 if count is None else count, 1, MAX_BATCH)
     if count > (most := _MOST_RUNS_PER_CANDIDATE * size):
         raise InputError(
-            f"{count:,} suggestions would mostly repeat the {size:,} candidate(s). "
+            f"{count:,} suggestions would mostly repeat the {counted(size, 'candidate')}. "
             f"Ask for at most {most:,}, or add candidates."
         )
     return count

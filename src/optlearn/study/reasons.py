@@ -1,7 +1,7 @@
 """Why an experiment is worth running, read off the same envelope that gave its value."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from optlearn.beliefs.previews import Lines, Outcomes, Preview, Verdict
 from optlearn.numerics.arrays import Ints
 from optlearn.spaces import Candidates, Settings
 from optlearn.study.records import Best
+from optlearn.wording import rounder
 
 _NEGLIGIBLE_CHANCE = 1e-4
 
@@ -65,30 +66,6 @@ def worth_of_several(belief: Belief, x: int) -> tuple[int, float] | None:
     gains = {2**k: math.exp(belief.preview(x, 2**k).log_gain()) for k in range(1, 9)}
     repeats = max(gains, key=lambda n: gains[n] / n)
     return (repeats, gains[repeats]) if gains[repeats] > 1e-4 * np.ptp(belief.mean) else None
-
-
-def rounder(sd: float) -> Callable[[float], str]:
-    """Writes numbers to the two digits of `sd` that mean anything."""
-    if not 0 < sd < math.inf:
-        return "{:.6g}".format
-    decimals = 1 - math.floor(math.log10(sd))
-    if -5 <= decimals <= 6:
-        return lambda value: f"{round(value, decimals) + 0.0:.{max(decimals, 0)}f}"
-    return lambda value: f"{round(value, decimals):.6g}"
-
-
-def significant(value: float) -> str:
-    """Three significant digits."""
-    return f"{float(f'{value:.3g}'):g}"
-
-
-def briefly(value: float) -> str:
-    """Two significant digits."""
-    return f"{float(f'{value:.2g}'):g}"
-
-
-def percent(chance: float) -> str:
-    return "under 1%" if chance < 0.005 else "over 99%" if chance > 0.995 else f"{chance:.0%}"
 
 
 def describe_turn(
@@ -153,20 +130,10 @@ def most_informed_group(preview: Preview, x: int, candidates: Candidates, which:
     return best if best is not None and groups[best] > 0.1 else None
 
 
-def written_settings(settings: Mapping[str, object]) -> str:
-    """Every digit is kept, since someone will set the equipment by them."""
-    return ", ".join(f"{name}={f'{v:.15g}' if isinstance(v, float) else v}" for name, v in settings.items())
-
-
 def written_estimate(best: Best) -> list[str]:
     """The mean and the ends of its interval. A lopsided one needs the digits of its shorter side."""
     below = best.mean - best.interval[0]
     return list(map(rounder(below if 0 < below < best.sd else best.sd), (best.mean, *best.interval)))
-
-
-def written_outcomes(estimates: Mapping[str, tuple[float, float]]) -> str:
-    """Each outcome's name, mean and standard deviation."""
-    return ", ".join(f"{name} {' ± '.join(map(rounder(pair[1]), pair))}" for name, pair in estimates.items())
 
 
 def _written(level: object) -> str:

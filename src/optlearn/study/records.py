@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from optlearn.display import card
 from optlearn.spaces import Settings
+from optlearn.wording import counted
 
 Value = float | str | dict[str, float | str]  # a number, a class, or several outcomes' numbers and bounds
 Bound = Literal["<", ">"]
@@ -47,7 +48,7 @@ class Batch(list[Run]):
         return [["run", *wells, *self[0].settings, "why"], *rows] if self else []
 
     def _repr_html_(self) -> str:
-        return card(f"{len(self):,} run{'s' * (len(self) != 1)}", rows=self.rows())
+        return card(counted(len(self), "run"), rows=self.rows())
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from optlearn.display import card
 from optlearn.numerics.arrays import Floats
 from optlearn.study.batch import Futures
 from optlearn.study.boundary import sequential_worths
-from optlearn.study.reasons import briefly, percent, written_estimate, written_outcomes, written_settings
+from optlearn.study.reasons import written_estimate
 from optlearn.study.records import Best, Run
+from optlearn.wording import briefly, percent, written_outcomes, written_settings
 
 if TYPE_CHECKING:
     from optlearn.study.advice import Advisor

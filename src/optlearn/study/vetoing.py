@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from optlearn.errors import InputError
 from optlearn.study.models.contexts import arriving_in
 from optlearn.study.records import Run
+from optlearn.wording import runs_named
 
 if TYPE_CHECKING:
     from optlearn.study.study import Study
@@ -18,12 +19,11 @@ class Vetoed(NamedTuple):
     problem: str = ""
 
     def __str__(self) -> str:
-        def named(runs: list[int]) -> str:
-            return f"run {runs[0]}" if len(runs) == 1 else f"{len(runs):,} runs"
-
         if self.problem:
-            return f"Cancelled {named(self.cancelled)}, with nothing in its place. {self.problem}"
-        return f"Replaced {named(self.cancelled)} with {named([run.id for run in self.suggestions])}."
+            return f"Cancelled {runs_named(self.cancelled)}, with nothing in its place. {self.problem}"
+        return (
+            f"Replaced {runs_named(self.cancelled)} with {runs_named([run.id for run in self.suggestions])}."
+        )
 
 
 def veto(

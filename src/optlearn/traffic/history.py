@@ -7,7 +7,8 @@ import pandas as pd
 from optlearn.storage.journal import Entry
 from optlearn.traffic.events import Changed, Counted, Event, Planned, Renamed, Switched, Undone
 from optlearn.traffic.ledger import Ledger
-from optlearn.traffic.wording import counted, restatement
+from optlearn.traffic.wording import restatement
+from optlearn.wording import counted
 
 _MOST_UNDONE_LISTED = 3
 

@@ -7,6 +7,7 @@ from optlearn.traffic.delay import Maturity
 from optlearn.traffic.events import Row
 from optlearn.traffic.rules import Rules
 from optlearn.traffic.status import Status
+from optlearn.wording import counted
 
 NOTHING_YET = "There is nothing to compare yet: that takes a day with conversions and two or more variants."
 
@@ -20,10 +21,6 @@ _DELAYS = {
 def chance(probability: float) -> str:
     """A percentage that never claims certainty."""
     return ">99%" if probability > 0.995 else "<1%" if probability < 0.005 else f"{probability:.0%}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def restatement(old: Row, new: Row) -> str:

@@ -16,6 +16,7 @@ from optlearn.web.answers import Json, described
 from optlearn.web.bodies import fate_of, settings_in, value_in
 from optlearn.web.shelf import Logging, Suggesting
 from optlearn.web.uploads import uploads_of
+from optlearn.wording import counted
 
 router = APIRouter(prefix="/api/studies/{name}", tags=["Running a study"])
 
@@ -123,7 +124,7 @@ def cancel(study: Logging, body: bodies.Cancel) -> Json:
     pending = [run.id for run in study.pending]
     study.cancel(pending if body.runs is None else body.runs, body.note)
     cancelled = [run for run in pending if body.runs is None or run in body.runs]
-    return Json({"cancelled": cancelled, "message": f"Cancelled {len(cancelled):,} run(s)."})
+    return Json({"cancelled": cancelled, "message": f"Cancelled {counted(len(cancelled), 'run')}."})
 
 
 @router.post("/availability")

@@ -12,12 +12,12 @@ import pandas as pd
 from optlearn.beliefs import Preferences
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import number
-from optlearn.study import reasons
 from optlearn.study.advice import Z90, Advisor, Shortlist
 from optlearn.study.models.base import Model, Observed, Recipe
 from optlearn.study.records import Best, Result, Run
 from optlearn.study.stock import Stock
 from optlearn.study.stopping import Status, possible_truths, status_without_a_best
+from optlearn.wording import briefly, percent
 
 _MOST_PAIRS, _MOST_NAMED = 10_000, 12
 
@@ -96,10 +96,10 @@ class ComparisonAdvisor(Advisor):
     def _explained(self, short: Shortlist, place: int, gain: float, chooser: str, taken: set[int]) -> Run:
         first, second = self.candidates.settings(place).values()
         sentences = [
-            f"{first} has a {reasons.percent(self.estimate(place)[0])} chance of beating {second}",
+            f"{first} has a {percent(self.estimate(place)[0])} chance of beating {second}",
             chooser,
         ]
-        sentences.append(f"Expected gain {reasons.briefly(gain)} in the {self.belief.aim}'s merit")
+        sentences.append(f"Expected gain {briefly(gain)} in the {self.belief.aim}'s merit")
         return self.run(place, gain, ". ".join(filter(None, sentences)) + ".", taken)
 
     def status(self, batch: Sequence[Run], rng: np.random.Generator) -> Status:

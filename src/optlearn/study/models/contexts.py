@@ -17,7 +17,6 @@ from optlearn.numerics.arrays import Ints
 from optlearn.policies import Policy
 from optlearn.policies.base import highest
 from optlearn.spaces import Candidates, Settings
-from optlearn.study import reasons
 from optlearn.study.advice import Advisor
 from optlearn.study.models.base import Model, Recipe
 from optlearn.study.models.prior import PriorModel
@@ -26,6 +25,7 @@ from optlearn.study.purse import Purse
 from optlearn.study.records import Best, Run
 from optlearn.study.stock import Stock
 from optlearn.study.stopping import Status, status_without_a_best
+from optlearn.wording import briefly, percent, rounder, written_settings
 
 _MOST_COMPARED, _ACTIONS_NAMED = 32, 3
 _MOST_VALUED, _RIVALS = 256, 64  # actions in each context, since the work is quadratic in them
@@ -127,15 +127,15 @@ class ContextAdvisor(Advisor):
             return super().status(batch, rng)
         belief, rows = self._contextual, np.arange(len(self._grid))
         chosen = self._grid[rows, belief.best_actions]
-        actions = [reasons.written_settings(self._part(x, False)) for x in chosen.tolist()]
+        actions = [written_settings(self._part(x, False)) for x in chosen.tolist()]
         shares = pd.Series(belief.frequencies).groupby(actions).sum().nlargest(_ACTIONS_NAMED)
         truths = (belief.pairs.sample(rng).reshape(self._grid.shape) for _ in range(100))
         loss = np.mean([belief.frequencies @ (t.max(axis=1) - t[rows, belief.best_actions]) for t in truths])
         average = self.goal.sign * belief.frequencies @ self.belief.mean[chosen]
         notes = (
-            f"Best so far: {'; '.join(f'{name} for {reasons.percent(p)}' for name, p in shares.items())} of arrivals.",
+            f"Best so far: {'; '.join(f'{name} for {percent(p)}' for name, p in shares.items())} of arrivals.",
             f"With its best action, an arrival is expected to get {average:.3g}, which is "
-            f"{reasons.briefly(loss)} short of what knowing the truth would give.",
+            f"{briefly(loss)} short of what knowing the truth would give.",
         )
         return dataclasses.replace(status_without_a_best(self, batch), expected_loss=float(loss), notes=notes)
 
@@ -192,9 +192,9 @@ class ContextAdvisor(Advisor):
     def _reason(self, context: int, action: int, gain: float, policy: Policy, unnamed: bool) -> str:
         belief, x = self._contextual.facing(context), int(self._grid[context, action])
         (mean, sd), leader = self.estimate(x), int(belief.mean.argmax())
-        write, behind = reasons.rounder(sd), float(belief.mean[leader] - belief.mean[action])
-        rival = reasons.written_settings(self._part(int(self._grid[context, leader]), False))
-        standing = f"{reasons.briefly(behind)} behind {rival}" if behind > 1e-9 * sd else "the best estimate"
+        write, behind = rounder(sd), float(belief.mean[leader] - belief.mean[action])
+        rival = written_settings(self._part(int(self._grid[context, leader]), False))
+        standing = f"{briefly(behind)} behind {rival}" if behind > 1e-9 * sd else "the best estimate"
         sentences = ["No one arrival was named, so this is for the one that teaches most"] * unnamed
         sentences.append(f"Expected {write(mean)} ± {write(sd)}, which is {standing} for this arrival")
         if self.ledger.definition.policy is not None:
@@ -203,8 +203,8 @@ class ContextAdvisor(Advisor):
             gains = belief.preview(action).gains()
             elsewhere = 1 - gains[context] / max(gains.sum(), 1e-300)
             sentences.append(
-                f"Its result is expected to gain {reasons.briefly(gain)} for each later arrival, "
-                f"{reasons.percent(elsewhere)} of that in other contexts"
+                f"Its result is expected to gain {briefly(gain)} for each later arrival, "
+                f"{percent(elsewhere)} of that in other contexts"
             )
         return ". ".join(sentences) + "."
 

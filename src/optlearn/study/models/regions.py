@@ -15,7 +15,6 @@ from optlearn.beliefs.phase_map import MAX_MAP_RESULTS, PhaseMap
 from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import Ints
 from optlearn.policies import History, history_of
-from optlearn.study import reasons
 from optlearn.study.advice import FIRST_BATCH, Advisor, Shortlist
 from optlearn.study.events import Event, Recorded
 from optlearn.study.models.base import Model, Observed, Recipe
@@ -23,6 +22,7 @@ from optlearn.study.records import Best, Result, Run
 from optlearn.study.stock import Stock
 from optlearn.study.stopping import Status, status_without_a_best
 from optlearn.tables.columns import level_key
+from optlearn.wording import briefly, percent
 
 _UNSEEN = "a class not yet seen"
 _KEPT_ON_OFFER = 64
@@ -89,8 +89,8 @@ class MapAdvisor(Advisor):
             return status
         shares = self.estimates()[self.goal.outcome].value_counts(normalize=True)
         notes = (
-            f"The map is {', '.join(f'{reasons.percent(share)} {name}' for name, share in shares.items())}.",
-            f"It is expected to be right at {reasons.percent(belief.accuracy)} of the candidates.",
+            f"The map is {', '.join(f'{percent(share)} {name}' for name, share in shares.items())}.",
+            f"It is expected to be right at {percent(belief.accuracy)} of the candidates.",
         )
         return dataclasses.replace(status, notes=notes)
 
@@ -111,19 +111,17 @@ class MapAdvisor(Advisor):
     def _explained(self, short: Shortlist, place: int, gain: float, chooser: str, taken: set[int]) -> Run:
         x, names = int(short.which[place]), self.belief.names
         chances = pd.Series(self.belief.chances[x]).groupby(names, sort=False).sum().nlargest(2)
-        sentences = [
-            f"It could be {' or '.join(f'{name} ({reasons.percent(p)})' for name, p in chances.items())}"
-        ]
+        sentences = [f"It could be {' or '.join(f'{name} ({percent(p)})' for name, p in chances.items())}"]
         preview = short.among.preview(place)
         assert isinstance(preview, Choices)
         if len(set(names)) == 1:
             sentences = [FIRST_BATCH.format("")]
         elif (moved := float(preview.weights[preview.gains() > 0].sum())) > 0:
-            sentences.append(f"Its result could redraw {reasons.percent(moved)} of the map")
+            sentences.append(f"Its result could redraw {percent(moved)} of the map")
         sentences += [chooser] * bool(chooser)
         if gain > 0 and len(set(names)) > 1:
             later = " on top of the runs before it" * bool(taken)
-            sentences.append(f"Expected gain in accuracy {reasons.briefly(100 * gain)} points{later}")
+            sentences.append(f"Expected gain in accuracy {briefly(100 * gain)} points{later}")
         if isinstance(self.belief, SampledMaps) and self.belief.misfit():
             sentences.insert(0, "None of the maps fits the results, so do not trust this")
         return self.run(x, gain, ". ".join(sentences) + ".", taken)

@@ -9,9 +9,9 @@ from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, whole
 from optlearn.study.models.base import Model, Observed, Recipe
 from optlearn.study.models.learned import LearnedModel
-from optlearn.study.reasons import briefly
 from optlearn.study.records import Result
 from optlearn.study.stock import Stock
+from optlearn.wording import briefly
 
 _EFFECTS_NAMED = 4
 

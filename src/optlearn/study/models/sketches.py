@@ -23,6 +23,7 @@ from optlearn.study.records import Run
 from optlearn.study.stock import Stock
 from optlearn.study.stopping import Status, status_without_a_best
 from optlearn.tables.sketches import CURVE, PROBABILITY
+from optlearn.wording import briefly, percent, rounder, written_settings
 
 _SKETCH_ERROR = 0.1  # of the sketches' range
 _MOST_WEIGHED, _CURVES_NAMED = 100, 3
@@ -48,8 +49,8 @@ class CurveAdvisor(Advisor):
             run = super()._explained(short, place, gain, chooser, taken)
         else:
             mean, sd = self.estimate(x)
-            write, sentences = reasons.rounder(sd), [chooser, self._telling_apart(x, reasons.rounder(sd))]
-            sentences.append(f"Expected fall in entropy {reasons.briefly(gain)} nats")
+            write, sentences = rounder(sd), [chooser, self._telling_apart(x, rounder(sd))]
+            sentences.append(f"Expected fall in entropy {briefly(gain)} nats")
             reason = ". ".join(filter(None, [f"Expected {write(mean)} ± {write(sd)}", *sentences]))
             run = self.run(x, gain, f"{reason}.", taken)
         warning = "None of the curves fits the results, so do not trust this. " * bool(belief.misfit())
@@ -79,8 +80,8 @@ class CurveAdvisor(Advisor):
             )
         names = list(map(belief.name, range(len(belief.curves))))
         likeliest = pd.Series(belief.probabilities).groupby(names, sort=False).sum().nlargest(_CURVES_NAMED)
-        listed = ", ".join(f"{name} {reasons.percent(chance)}" for name, chance in likeliest.items())
-        noise = reasons.briefly(belief.noise_sd(self.leader))
+        listed = ", ".join(f"{name} {percent(chance)}" for name, chance in likeliest.items())
+        noise = briefly(belief.noise_sd(self.leader))
         return dataclasses.replace(status, notes=(f"The likeliest curves, with noise of {noise}: {listed}.",))
 
 
@@ -166,7 +167,7 @@ def _drawn(
         for key, members in panels.items():
             levels = dict(zip(apart, key if isinstance(key, tuple) else [key], strict=True))
             panel = own[(own[apart] == pd.Series(levels, dtype=object)).all(axis=1)]
-            title = f"The curve {label!r}{f' at {reasons.written_settings(levels)}' * bool(apart)}"
+            title = f"The curve {label!r}{f' at {written_settings(levels)}' * bool(apart)}"
             curves[-1][:, members] = _joined(title, panel[along[0]], panel[outcome], places[:, members])
     drawn = np.array(curves)
     lowest = drawn[:, :1].min(axis=2, keepdims=True)

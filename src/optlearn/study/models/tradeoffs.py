@@ -13,7 +13,6 @@ import pandas as pd
 from optlearn.beliefs.tradeoff import Tradeoff
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Bools, Floats, Ints
-from optlearn.study import reasons
 from optlearn.study.advice import Advisor, Shortlist
 from optlearn.study.goal import Goal
 from optlearn.study.models.base import Model, Observed
@@ -23,6 +22,7 @@ from optlearn.study.records import Best, Result, Run
 from optlearn.study.several import Several
 from optlearn.study.stock import Stock
 from optlearn.study.stopping import Status, possible_truths
+from optlearn.wording import briefly, percent, written_outcomes
 
 
 @dataclass(frozen=True)
@@ -125,19 +125,15 @@ class TradeoffAdvisor(Advisor):
     def _explained(self, short: Shortlist, place: int, gain: float, chooser: str, taken: set[int]) -> Run:
         x, among = int(short.which[place]), short.among
         assert isinstance(among, Tradeoff)
-        sentences = [f"Expected {reasons.written_outcomes(self._outcomes(x))}", chooser]
+        sentences = [f"Expected {written_outcomes(self._outcomes(x))}", chooser]
         if self.several.requirements:
-            sentences.append(f"It meets the requirements with chance {reasons.percent(self._chances[x])}")
+            sentences.append(f"It meets the requirements with chance {percent(self._chances[x])}")
         options, directions = among.preview(place).options, len(among.worth.inverse_directions)
         chosen = options.means.reshape(len(options.means), directions, -1).argmax(axis=2) == place  # type: ignore[union-attr]
         role = "in the Pareto set" if self.several.pareto else "your best"
         chance = float(options.probabilities @ chosen.any(axis=1))  # type: ignore[union-attr]
-        sentences.append(f"The chance that it is {role} after its result is {reasons.percent(chance)}")
-        worth = (
-            f"{reasons.briefly(100 * gain)}% of the outcomes' box"
-            if self.several.pareto
-            else reasons.briefly(gain)
-        )
+        sentences.append(f"The chance that it is {role} after its result is {percent(chance)}")
+        worth = f"{briefly(100 * gain)}% of the outcomes' box" if self.several.pareto else briefly(gain)
         sentences.append(f"Expected gain {worth}{' on top of the runs before it' * bool(taken)}")
         return self.run(x, gain, ". ".join(filter(None, sentences)) + ".", taken)
 
