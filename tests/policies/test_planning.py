@@ -29,10 +29,10 @@ def states_of_a_run(belief, policy, horizon, discount=1.0):
 
 def table_errors(belief, policy, horizon, discount):
     """How far the simulator's table is from the indices computed one at a time, along a run."""
-    run = policy.prepare(belief, Task("cumulative", horizon, discount))
-    memory, scores = np.zeros((run.memory_rows(len(belief)), len(belief))), np.empty(len(belief))
+    run = policy.prepare(belief, Task("cumulative", horizon, discount)).routine(len(belief))
+    memory, scores = np.zeros((run.rows, len(belief))), np.empty(len(belief))
     for now, history in states_of_a_run(belief, p.PureExploration(), horizon, discount):
-        run.fill(now.state(), history._replace(memory=memory), None, scores)
+        run.packed.fill(now.state(), history._replace(memory=memory), None, scores)
         yield abs(scores - policy.scores(now, history)).max()
 
 

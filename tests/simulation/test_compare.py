@@ -154,3 +154,13 @@ def test_plot_has_a_line_per_policy_and_escapes_names():
 def test_bad_arguments(options, message):
     with pytest.raises(ol.InputError, match=message):
         ol.compare(**{"belief": COINS, "policies": p.Thompson(), "horizon": 5, **options})
+
+
+@pytest.mark.parametrize("parent", [p.Thompson, p.ChickGans, p.HOO])
+def test_a_subclass_of_a_built_in_policy_runs_its_own_score(parent):
+    class Last(parent):
+        def score(self, belief, history, rng):
+            return np.arange(len(belief))
+
+    result = ol.compare(b.Normal([0, 0], 1, 1), Last(), 10, 5, truth=[1, 0])
+    assert result.regrets().Last.tolist() == [10] * 5

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import Any, ClassVar, Literal, NamedTuple, dataclass_transform
 
 import numpy as np
@@ -16,9 +17,9 @@ from optlearn.beliefs.view import View
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, whole
 from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised, struct
-from optlearn.numerics.random import Stream, stream_from
+from optlearn.numerics.random import Stream, generator_from, stream_from
 from optlearn.optimal.program import checked_aim
-from optlearn.policies.history import History, history_of
+from optlearn.policies.history import History, history_of, with_memory
 
 Kind = Literal["PFA", "CFA", "VFA", "DLA"]
 Objective = Literal["final", "cumulative"]
@@ -48,6 +49,8 @@ class Policy(ABC):
     needs: ClassVar[tuple[str, ...]] = ()
     # True where a score is the mean plus what learning is worth, in the same units.
     scores_rewards: ClassVar[bool] = False
+    # True where a kernel's choice depends on `history.last` or `history.last_result`.
+    reads_last: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -62,6 +65,15 @@ class Policy(ABC):
         """The policy to run on this belief and task. Refuses a pairing that cannot work."""
         belief.require(self.needs, type(self).__name__)
         return self
+
+    @property
+    def has_kernel(self) -> bool:
+        """Whether `routine` can be compiled."""
+        return False
+
+    def routine(self, alternatives: int) -> "Routine":
+        """What a simulation runs at each decision."""
+        return Routine(_Scoring(self), 0)
 
     def scores(
         self,
@@ -125,8 +137,38 @@ def fill_choice(scores: Floats, x: int) -> None:
     scores[x] = 1.0
 
 
+def state_of(belief: Belief, needs: Collection[str]) -> Any:
+    """A private state that compiled code can use for these needs, or failing that a `View`."""
+    compiles = isinstance(belief, CompiledBelief) and belief.compiles(needs)
+    return belief.state(needs) if compiles else View(belief)  # type: ignore[attr-defined]
+
+
 def _fill(policy: Any, belief: State, history: History, rng: Stream, scores: Floats) -> None:
     policy.fill(belief, history, rng, scores)
+
+
+class Routine(NamedTuple):
+    """A struct whose `fill` kernel writes a policy's scores, and the rows of `history.memory` that it uses."""
+
+    packed: Any
+    rows: int
+
+    def scores(self, state: State, history: History, rng: np.random.Generator) -> Floats:
+        """One decision's scores, by machine code unless `state` is a `View`."""
+        scores = np.empty(len(state.mean))
+        fill = _fill if isinstance(state, View) else specialised(_fill, self.packed, state, **NO_ALLOCATION)
+        with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
+            fill(self.packed, state, with_memory(history, self.rows), stream_from(rng), scores)
+        return scores
+
+
+class _Scoring(NamedTuple):
+    """Stands in for a kernel, by giving the belief object and a NumPy generator to `score`."""
+
+    policy: Policy
+
+    def fill(self, view: View, history: History, rng: Stream, scores: Floats) -> None:
+        scores[:] = self.policy.checked_score(view.belief, history, generator_from(rng))
 
 
 @dataclass_transform(frozen_default=True)
@@ -157,18 +199,18 @@ class CompiledPolicy(Policy):
         values = [getattr(self, field.name) for field in dataclasses.fields(self)] or [0]  # type: ignore[arg-type]
         return self.Fields(*(_pack(value) for value in values))
 
+    @property
+    def has_kernel(self) -> bool:
+        return type(self).score is CompiledPolicy.score  # a user's subclass may have scores of its own
+
+    def routine(self, alternatives: int) -> Routine:
+        if not self.has_kernel:
+            return super().routine(alternatives)
+        return Routine(self.packed, self.memory_rows(alternatives))
+
     def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
-        scores = np.empty(len(belief))
-        history = history._replace(memory=np.zeros((self.memory_rows(len(belief)), len(belief))))
-        if isinstance(belief, CompiledBelief) and belief.compiles(self.needs):
-            state = belief.state(self.needs)
-            specialised(_fill, self.packed, state, **NO_ALLOCATION)(
-                self.packed, state, history, stream_from(rng), scores
-            )
-        else:
-            with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
-                self.packed.fill(View(belief), history, stream_from(rng), scores)
-        return scores
+        routine = Routine(self.packed, self.memory_rows(len(belief)))
+        return routine.scores(state_of(belief, self.needs), history, rng)
 
 
 def _pack(value: Any) -> Any:

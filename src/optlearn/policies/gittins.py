@@ -1,7 +1,7 @@
 """Policies that choose the highest Gittins index, or an approximation to it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +122,7 @@ class ChickGans(CompiledPolicy):
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
         super().prepare(belief, task)
-        return ChickGans(max(_discount_for("ChickGans", self.discount, task), 1e-300))
+        return replace(self, discount=max(_discount_for("ChickGans", self.discount, task), 1e-300))
 
     def memory_rows(self, alternatives: int) -> int:
         return 2

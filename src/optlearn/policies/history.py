@@ -80,3 +80,8 @@ def history_of(
     for x, result in results:
         history = history.after(whole("An alternative", x, 0, alternatives - 1), float(result))
     return history
+
+
+def with_memory(history: History, rows: int) -> History:
+    """The same history, with this many blank rows for a policy's own use."""
+    return history._replace(memory=np.zeros((rows, len(history.counts))))

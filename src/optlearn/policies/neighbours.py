@@ -1,6 +1,7 @@
 """Where trying one alternative also shows a result of each of its neighbours."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,9 +44,8 @@ class NeighbourKG(CompiledPolicy):
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
         super().prepare(belief, task)
-        return NeighbourKG(
-            adjacency(self.neighbours, len(belief)), self.scale, task.objective == "cumulative"
-        )
+        shows = adjacency(self.neighbours, len(belief))
+        return replace(self, neighbours=shows, earning=task.objective == "cumulative")
 
     def memory_rows(self, alternatives: int) -> int:
         return 1

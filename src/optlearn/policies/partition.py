@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,7 +44,7 @@ class HOO(Policy):
                 * 2 ** np.arange(1, len(belief).bit_length() + 1)
                 // len(belief)
             )
-            return HOO(halves, self.noise, self.variation, self.shrinkage)
+            return replace(self, partition=halves)
         if (shape := np.array(self.partition, dtype=object).shape)[:1] != (len(belief),) or len(shape) != 2:
             raise InputError(f"partition needs a row of labels for each of the {len(belief)} alternatives.")
         return self

@@ -13,13 +13,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from optlearn.beliefs import Belief
-from optlearn.beliefs.compiled import CompiledBelief, State
+from optlearn.beliefs.compiled import CompiledBelief
 from optlearn.beliefs.view import View
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats
 from optlearn.numerics.compile import kernel
-from optlearn.numerics.random import Stream, stream_from
-from optlearn.policies.base import CompiledPolicy, Policy, Task
+from optlearn.policies.base import Policy, Routine, Task, state_of
 from optlearn.policies.history import History
 
 
@@ -53,7 +52,7 @@ class PlanningPolicy(Policy):
         if self.cumulative_only and task.objective != "cumulative":
             raise InputError(f"{type(self).__name__} is for objective='cumulative', not {task.objective!r}.")
         self.check(belief, task)
-        return (CompiledPrepared if self.compiles(belief) else Prepared)(self, belief, task)
+        return Prepared(self, belief, task)
 
     def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
         return self.scores(belief, history, "cumulative", rng)
@@ -72,7 +71,7 @@ class Prepared(Policy):
     task: Task
 
     def __post_init__(self) -> None:
-        for name in ("kind", "needs", "scores_rewards"):
+        for name in ("kind", "needs", "scores_rewards", "reads_last"):
             object.__setattr__(self, name, getattr(self.policy, name))
 
     @property
@@ -90,30 +89,17 @@ class Prepared(Policy):
         task = Task(self.task.objective, history.horizon, history.discount)
         return self.policy.decide(self.prepare(belief, task), history, rng)  # type: ignore[arg-type]
 
+    @property
+    def has_kernel(self) -> bool:
+        return self.policy.compiles(self.belief)
+
+    def routine(self, alternatives: int) -> Routine:
+        return Routine(self.packed, self.packed.rows) if self.has_kernel else super().routine(alternatives)
+
     def follow(self, plan: Any, history: History, rng: np.random.Generator) -> Floats:
         """The scores that `plan` gives at this belief."""
-        scores = np.empty(len(self.belief))
-        history = history._replace(memory=np.zeros((plan.rows, len(scores))))
-        with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
-            plan.fill(View(self.belief), history, stream_from(rng), scores)
-        return scores
+        state = state_of(self.belief, self.needs) if self.has_kernel else View(self.belief)
+        return Routine(plan, plan.rows).scores(state, history, rng)
 
     def __repr__(self) -> str:
         return repr(self.policy)
-
-
-class CompiledPrepared(Prepared, CompiledPolicy):
-    """The same, where the plan runs as machine code."""
-
-    __repr__ = Prepared.__repr__
-
-    def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        self.packed.fill(belief, history, rng, scores)
-
-    def memory_rows(self, alternatives: int) -> int:
-        return int(self.packed.rows)
-
-    def follow(self, plan: Any, history: History, rng: np.random.Generator) -> Floats:
-        run = dataclasses.replace(self)
-        vars(run)["packed"] = plan
-        return CompiledPolicy.score(run, self.belief, history, rng)

@@ -13,7 +13,7 @@ from optlearn.numerics.arrays import Floats, Ints, whole
 from optlearn.numerics.compile import kernel, struct
 from optlearn.numerics.random import Stream
 from optlearn.policies.base import Objective, Task
-from optlearn.policies.history import History, history_of
+from optlearn.policies.history import History, history_of, with_memory
 from optlearn.policies.lookahead import LookaheadPolicy, effective_horizon, stakes
 from optlearn.policies.planning import pulls_left
 
@@ -126,9 +126,7 @@ class RollingHorizon(LookaheadPolicy):
         """The plan itself: experiments per alternative. The rest go to whichever then looks best."""
         task = Task.checked(objective, budget, discount)
         plan = self.prepare(belief, task).packed
-        history = history_of(len(belief), (), task.horizon, discount)._replace(
-            memory=np.zeros((_ROWS, len(belief)))
-        )
+        history = with_memory(history_of(len(belief), (), task.horizon, discount), _ROWS)
         if len(belief) > 1:
             state = belief.state() if isinstance(belief, CompiledBelief) else View(belief)
             _allocate(state, history, plan.cumulative, min(plan.window, task.horizon))

@@ -47,6 +47,7 @@ class LookupTable(CompiledPolicy):
     thresholds: Sequence[float] = (0.5,)
     first: int = 0
     kind = "PFA"
+    reads_last = True
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
         table, shape = (

@@ -22,7 +22,7 @@ from optlearn.numerics.normal import loss
 from optlearn.numerics.random import Stream
 from optlearn.optimal.resources import Cost
 from optlearn.policies.base import Task, highest
-from optlearn.policies.history import History, history_of
+from optlearn.policies.history import History, history_of, with_memory
 from optlearn.policies.imagination import Model, model_of
 from optlearn.policies.lookahead import LookaheadPolicy, effective_horizon, stakes
 
@@ -161,7 +161,7 @@ def _trained(prior: BetaBernoulli | Normal, task: Task, decisions: int, rounds: 
     runs, fitted = max(decisions // length, _FEWEST_RUNS), _fitted(prior, np.zeros(_FEATURES))
     cost = Cost(0, 2 * rounds * runs * length * size * fitted.model.branches * _SECONDS_PER_BRANCH)
     cost.check("Learning the value function", "Shorten the horizon, or use FiniteHorizonGittins.")
-    blank = history_of(size, (), task.horizon, task.discount)._replace(memory=np.zeros((fitted.rows, size)))
+    blank = with_memory(history_of(size, (), task.horizon, task.discount), fitted.rows)
     work, rng = np.zeros((4, max(size, _FEATURES))), Stream(np.zeros(1, np.uint64), 0)
     loop = specialised(_play, fitted, prior.state(), **NO_ALLOCATION)
     keys, batch = (

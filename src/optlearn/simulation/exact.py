@@ -14,8 +14,8 @@ from optlearn.numerics.compile import NO_ALLOCATION, compiled, kernel, specialis
 from optlearn.numerics.random import Stream
 from optlearn.numerics.special import log_beta
 from optlearn.optimal.resources import MAX_HOURS, Cost
-from optlearn.policies import History, LookupTable, Policy, history_of
-from optlearn.policies.base import CompiledPolicy, Objective, Task
+from optlearn.policies.base import Objective, Policy, Task
+from optlearn.policies.history import History, history_of, with_memory
 from optlearn.simulation.shares import OwnShare, share_of
 
 # A cell holds a state's chance; the reward so far, times that chance; P(first arm is the better) given the
@@ -196,9 +196,8 @@ def evaluate_exactly(
         _checked_rates(truth),
     )
     prepared = policy.prepare(belief, task)
-    native = isinstance(prepared, CompiledPolicy)
-    forgetful = native and type(prepared).__module__.startswith("optlearn.")
-    lasts = 1 if forgetful and not isinstance(prepared, LookupTable) else _LAST_RESULTS
+    native = prepared.has_kernel
+    lasts = 1 if native and not prepared.reads_last else _LAST_RESULTS
     cells = [lasts * math.comb(int(horizon) + 3, k) for k in (3, 4)]
     cost = Cost(8.0 * _CELL * (cells[0] + lasts * (horizon + 2) ** 2), cells[1] * _SECONDS_PER_CELL[native])
     cost.check(f"Evaluating to horizon {horizon:,}", "Simulate it with compare.", max_gb, max_hours)
@@ -217,8 +216,7 @@ def _run_forward(
 ) -> tuple[Floats, list[Floats]]:
     """The first two moments of the cumulative reward, and the last layer, by pulls of the second arm."""
     rule, prior, state = share_of(policy), belief.state(), belief.state()
-    rows = policy.memory_rows(2) if isinstance(policy, CompiledPolicy) else 0
-    blank = history_of(2, (), task.horizon, task.discount)._replace(memory=np.zeros((rows, 2)))
+    blank = with_memory(history_of(2, (), task.horizon, task.discount), policy.routine(2).rows)
     step = _advance if isinstance(rule, OwnShare) else specialised(_advance, rule, **NO_ALLOCATION)
     layer, rng, parts = [np.zeros((1, 1, lasts, _CELL))], Stream(np.zeros(1, np.uint64), 0), []
     layer[0][0, 0, 0] = 1, 0, _chance_ahead(belief.alpha, belief.beta), _overlap(belief.alpha, belief.beta)

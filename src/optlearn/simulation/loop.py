@@ -10,9 +10,9 @@ from optlearn.beliefs.view import View
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised
-from optlearn.numerics.random import Stream, Words, generator_from
-from optlearn.policies.base import CompiledPolicy, Policy, Task, highest
-from optlearn.policies.history import History, history_of
+from optlearn.numerics.random import Stream, Words
+from optlearn.policies.base import Policy, Task, highest, state_of
+from optlearn.policies.history import History, history_of, with_memory
 from optlearn.simulation.environment import Adversary, Contest, Environment, Restless
 from optlearn.simulation.scenes import (
     NOISE,
@@ -108,15 +108,6 @@ def _replicate(
         tally.correct[run] = shortfall == 0.0
 
 
-class _OwnPolicy(NamedTuple):
-    """A user's policy, which sees the belief object and a NumPy generator."""
-
-    policy: Policy
-
-    def fill(self, view: View, history: History, rng: Stream, scores: Floats) -> None:
-        scores[:] = self.policy.checked_score(view.belief, history, generator_from(rng))
-
-
 class Simulator:
     """One policy on one belief and truth. `run` may be called from several threads at once."""
 
@@ -128,21 +119,17 @@ class Simulator:
             raise InputError('A map is judged by its accuracy at the end, so the objective must be "final".')
         inner = self.world.likelihood if isinstance(self.world, RangeWorld) else self.world
         compiles = isinstance(belief, CompiledBelief) and belief.compiles(self.policy.needs)
-        self._native = compiles and isinstance(self.policy, CompiledPolicy)
+        self._native = compiles and self.policy.has_kernel
         self.compiled = self._native and not isinstance(inner, View | Bystander)
 
     def run(self, first: int, count: int) -> Tally:
-        policy, size = self.policy, len(self.belief)
-        rows, parts = 0, _OwnPolicy(policy)
-        if isinstance(policy, CompiledPolicy):
-            rows, parts = policy.memory_rows(size), policy.packed
-        states: list[Any] = [View(self.belief), View(self.belief)]
-        if self._native and isinstance(self.belief, CompiledBelief):
-            states = [self.belief.state(policy.needs) for _ in range(2)]
-        history = history_of(size, (), self.task.horizon, self.task.discount)
-        history = history._replace(
-            memory=np.zeros((rows, size)), every_score=isinstance(self.scene, Restless)
-        )
+        size, needs = len(self.belief), self.policy.needs
+        parts, rows = self.policy.routine(size)
+        states: list[Any] = [
+            state_of(self.belief, needs) if self._native else View(self.belief) for _ in range(2)
+        ]
+        history = with_memory(history_of(size, (), self.task.horizon, self.task.discount), rows)
+        history = history._replace(every_score=isinstance(self.scene, Restless))
         tally = Tally(*np.zeros((3, count)), *np.zeros((2, len(self.plan.checkpoints))))
         loop = (
             specialised(_replicate, parts, states[0], self.world, self.scene, **NO_ALLOCATION)

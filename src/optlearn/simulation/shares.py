@@ -11,8 +11,10 @@ from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, floats
 from optlearn.numerics.compile import kernel, struct
 from optlearn.numerics.random import Stream
-from optlearn.policies import Boltzmann, EpsilonGreedy, History, Policy, Thompson, TopTwoThompson
-from optlearn.policies.base import CompiledPolicy
+from optlearn.policies.base import Policy
+from optlearn.policies.heuristics import Boltzmann, EpsilonGreedy
+from optlearn.policies.history import History
+from optlearn.policies.sampling import Thompson, TopTwoThompson
 
 
 @kernel
@@ -99,5 +101,5 @@ def share_of(policy: Policy) -> Any:
         return _Dithered(float(policy.epsilon), float(policy.c))
     if type(policy) is Boltzmann:
         return _Softened(float(policy.theta))
-    native = isinstance(policy, CompiledPolicy) and not hasattr(policy, "chances")
-    return _Scored(policy.packed) if native else OwnShare(policy)  # type: ignore[attr-defined]
+    native = policy.has_kernel and not hasattr(policy, "chances")
+    return _Scored(policy.routine(2).packed) if native else OwnShare(policy)

@@ -15,6 +15,7 @@ from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, floats, number
 from optlearn.numerics.compile import struct
 from optlearn.numerics.random import Stream, generator_from
+from optlearn.policies.base import state_of
 from optlearn.simulation.environment import Adversary, Environment
 
 
@@ -114,7 +115,7 @@ def world_for(belief: Belief, truth: Any, value_of: Callable[[Floats], Any] = np
                 for x, value in enumerate(source.sample(rng))
             ]
             _check_possible(belief, np.array([source.measure(x, value, rng) for x, value in values]), False)
-        return _state(source, ["sample"])
+        return state_of(source, ["sample"])
     belief.require(["measure"], "Simulating results")
     if isinstance(truth, Uniform):
         low = np.full(len(belief), number("low", truth.low))
@@ -122,13 +123,7 @@ def world_for(belief: Belief, truth: Any, value_of: Callable[[Floats], Any] = np
     else:
         low, width = _per_alternative(belief, truth), 0.0
     _check_possible(belief, np.append(low, low + width), False)
-    return RangeWorld(low, float(width), _state(belief, []))
-
-
-def _state(belief: Belief, needs: list[str]) -> Any:
-    return (
-        belief.state(needs) if isinstance(belief, CompiledBelief) and belief.compiles(needs) else View(belief)
-    )
+    return RangeWorld(low, float(width), state_of(belief, []))
 
 
 def _per_alternative(belief: Belief, values: ArrayLike) -> Floats:
