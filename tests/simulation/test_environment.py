@@ -86,3 +86,9 @@ def test_a_world_that_cannot_be_simulated_as_asked_is_refused():
         regret(b.Normal([0, 0], 1, 1), First(), 3, 2, truth=ol.Environment([0, 1], jumps=0.1))
     with pytest.raises(ol.InputError, match="best_of=horizon"):
         regret(b.Normal([0, 0], 1, 1), p.Auto(), 3, 2, "largest", truth=ol.Measured([[0, 1], [1, 2]]))
+
+
+def test_jumps_redraw_a_uniform_truth():
+    jumping = ol.Environment(ol.Uniform(0, 1), jumps=1)  # E[(second - first)+] = 1/6 at every decision
+    result = ol.compare(b.Normal([0, 0], 1, 1), First(), 600, 4, truth=jumping)
+    assert result.regrets().First.tolist() == pytest.approx([100] * 4, abs=20)

@@ -17,9 +17,9 @@ from optlearn.policies.base import Objective, Task
 from optlearn.progress import Progress, progress_bar
 from optlearn.simulation.comparison import Comparison
 from optlearn.simulation.loop import Plan, Simulator, Tally
-from optlearn.simulation.problems import Aim, Problem, posed
+from optlearn.simulation.problems import Problem, posed
 from optlearn.simulation.remote import submitted
-from optlearn.simulation.worlds import Truth
+from optlearn.simulation.staging import Aim, Truth
 
 MAX_HORIZON = 10**9
 MAX_REPLICATIONS = 10**7
@@ -57,10 +57,9 @@ def compare(
     or a `concurrent.futures.Executor`, does the work in place of `threads`, with the same numbers.
     """
     problem = posed(belief, horizon, objective, truth)
-    aim: Objective = (
-        "cumulative" if problem.objective == "largest" else problem.objective
-    )  # as policies see it
-    task = Task.checked(aim, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)
+    # A policy that seeks the largest result treats each one as a reward.
+    seen: Objective = "cumulative" if problem.objective == "largest" else problem.objective
+    task = Task.checked(seen, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)
     replications = whole("replications", replications, 1, MAX_REPLICATIONS)
     threads = core_count() if threads is None else whole("threads", threads, 1, 1024)
     key = int(np.random.default_rng(whole("seed", seed, 0)).integers(2**63))
@@ -80,7 +79,10 @@ def compare(
         raise InputError(
             'To seek the "largest" result, Auto needs the belief Empirical(..., best_of=horizon).'
         )
-    simulators = {name: Simulator(problem.belief, p, problem.truth, task, plan) for name, p in named.items()}
+    simulators = {
+        name: Simulator(problem.belief, p, problem.truth, problem.objective, task, plan)
+        for name, p in named.items()
+    }
     with contextlib.ExitStack() as stack:
         cluster, parts = stack.enter_context(cluster_of(executor)), {}
         for name, simulator in simulators.items():

@@ -17,6 +17,7 @@ from optlearn.policies.base import highest
 from optlearn.policies.history import History
 from optlearn.policies.neighbours import adjacency
 from optlearn.simulation.scenes import NOISE, Bystander
+from optlearn.simulation.worlds import Uniform
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +53,7 @@ class Environment:
             )
         shows = np.empty((0, size)) if self.neighbours is None else adjacency(self.neighbours, size)
         jumps = number("jumps", self.jumps, 0, 1)
-        if jumps and not (
-            self.truth is None or isinstance(self.truth, Belief) or hasattr(self.truth, "high")
-        ):
+        if jumps and not isinstance(self.truth, Belief | Uniform | None):
             raise InputError(
                 "jumps draws values afresh, so the truth must be a belief or Uniform, not fixed values."
             )

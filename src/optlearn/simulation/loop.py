@@ -4,29 +4,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from optlearn.beliefs import Belief, Contextual, Empirical
+from optlearn.beliefs import Belief, Contextual
 from optlearn.beliefs.compiled import CompiledBelief, State, top_two
 from optlearn.beliefs.view import View
-from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised
 from optlearn.numerics.random import Stream, Words
 from optlearn.policies.base import Policy, Task, highest, state_of
 from optlearn.policies.history import History, history_of, with_memory
-from optlearn.simulation.environment import Adversary, Contest, Environment, Restless
+from optlearn.simulation.environment import Restless
 from optlearn.simulation.scenes import (
     NOISE,
     POLICY,
     TIES,
     TRUTH,
     Bystander,
-    Hidden,
-    Largest,
-    OneChoice,
-    WholeMap,
-    scene_for,
 )
-from optlearn.simulation.worlds import Measured, RangeWorld, Truth, world_for
+from optlearn.simulation.staging import Aim, Truth, stage
+from optlearn.simulation.worlds import RangeWorld
 
 
 class Plan(NamedTuple):
@@ -111,12 +106,12 @@ def _replicate(
 class Simulator:
     """One policy on one belief and truth. `run` may be called from several threads at once."""
 
-    def __init__(self, belief: Belief, policy: Policy, truth: Truth, task: Task, plan: Plan) -> None:
+    def __init__(
+        self, belief: Belief, policy: Policy, truth: Truth, aim: Aim, task: Task, plan: Plan
+    ) -> None:
         self.belief, self.policy, self.task, self.plan = belief, policy.prepare(belief, task), task, plan
         self._truths = len(belief.pairs if isinstance(belief, Contextual) else belief)
-        self.world, self.scene = _stage(belief, truth, task, plan)
-        if isinstance(self.scene, WholeMap) and plan.cumulative:
-            raise InputError('A map is judged by its accuracy at the end, so the objective must be "final".')
+        self.world, self.scene = stage(belief, truth, aim, task.horizon, plan.random_start)
         inner = self.world.likelihood if isinstance(self.world, RangeWorld) else self.world
         compiles = isinstance(belief, CompiledBelief) and belief.compiles(self.policy.needs)
         self._native = compiles and self.policy.has_kernel
@@ -145,41 +140,8 @@ class Simulator:
         return tally
 
 
-def _stage(belief: Belief, truth: Truth, task: Task, plan: Plan) -> tuple[Any, Any]:
-    """The world that gives truths and results, and the scene that says what is on offer and what counts."""
-    scene: Any = scene_for(belief)
-    largest = task.objective == "cumulative" and not plan.cumulative
-    ordinary = type(scene) is OneChoice and not hasattr(belief, "hidden_truth")
-    if (isinstance(truth, Environment | Adversary) or largest) and not ordinary:
-        raise InputError(
-            f"{type(belief).__name__} takes no Environment, Adversary or largest-result objective."
-        )
-    if largest:
-        if not isinstance(truth, Measured):
-            raise InputError(
-                'The objective "largest" needs a Measured truth alone, to know what the largest could be.'
-            )
-        return world_for(belief, truth, Empirical([[]], 0, best_of=int(task.horizon)).value_of), Largest(
-            np.zeros(1)
-        )
-    if isinstance(truth, Adversary):
-        if not plan.cumulative:
-            raise InputError('Against an adversary the objective must be "cumulative".')
-        return (Contest(truth, len(belief), task.horizon),) * 2
-    if hasattr(belief, "hidden_truth"):
-        return (Hidden(belief, belief if truth is None else truth),) * 2
-    if isinstance(truth, Environment):
-        scene, truth = truth.scene(belief), truth.truth
-        if isinstance(truth, Environment | Adversary):
-            raise InputError("An Environment's own truth cannot be an Environment or an Adversary.")
-        if plan.random_start and (scene.arrivals.max() > 0 or scene.availability.min() < 1):
-            raise InputError("random_start cannot be used where some alternatives are not on offer.")
-    subject = belief.pairs if isinstance(belief, Contextual) else belief
-    return world_for(subject, truth, getattr(belief, "value_of", np.mean)), scene
-
-
 def _private(world: Any) -> Any:
-    """A copy of the world's vectors, which drawing a truth may write to. Its matrices are only read."""
+    """A copy for one thread, since drawing a truth may write to a world's arrays."""
     if isinstance(world, tuple):
         return type(world)(*map(_private, world))
-    return world.copy() if isinstance(world, np.ndarray) and min(world.shape[:-1], default=1) <= 2 else world
+    return world.copy() if isinstance(world, np.ndarray) else world

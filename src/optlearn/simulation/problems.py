@@ -5,17 +5,14 @@ import functools
 import math
 from collections.abc import Callable
 from statistics import NormalDist
-from typing import Literal
 
 import numpy as np
 
 from optlearn.beliefs import Belief, BetaBernoulli, CorrelatedNormal, Normal
 from optlearn.errors import InputError, did_you_mean
 from optlearn.numerics.arrays import Floats
-from optlearn.policies.base import Objective
-from optlearn.simulation.worlds import Measured, Truth, Uniform
-
-Aim = Objective | Literal["largest"]
+from optlearn.simulation.staging import Aim, Truth
+from optlearn.simulation.worlds import Measured, Uniform
 
 
 @dataclasses.dataclass(frozen=True)

@@ -17,7 +17,7 @@ from optlearn.progress import progress_bar
 from optlearn.simulation.compare import compare
 from optlearn.simulation.comparison import standard_error
 from optlearn.simulation.problems import Problem, posed
-from optlearn.simulation.worlds import Truth
+from optlearn.simulation.staging import Truth
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,7 +16,6 @@ from optlearn.numerics.arrays import Floats, Ints, floats, number
 from optlearn.numerics.compile import struct
 from optlearn.numerics.random import Stream, generator_from
 from optlearn.policies.base import state_of
-from optlearn.simulation.environment import Adversary, Environment
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,6 @@ class Uniform:
 
     low: float
     high: float
-
-
-Truth = Belief | Measured | Uniform | Environment | Adversary | ArrayLike | None
 
 
 @struct
