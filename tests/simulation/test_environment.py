@@ -92,3 +92,11 @@ def test_jumps_redraw_a_uniform_truth():
     jumping = ol.Environment(ol.Uniform(0, 1), jumps=1)  # E[(second - first)+] = 1/6 at every decision
     result = ol.compare(b.Normal([0, 0], 1, 1), First(), 600, 4, truth=jumping)
     assert result.regrets().First.tolist() == pytest.approx([100] * 4, abs=20)
+
+
+@pytest.mark.parametrize("arms", [2, 3])
+def test_side_observations_may_outrun_the_optimal_policys_table(arms):
+    """Every result shows every arm, and only the first ever succeeds, so only the first choice can be wrong."""
+    world = ol.Environment(np.eye(arms)[0], neighbours=np.ones((arms, arms)))
+    result = ol.compare(b.BetaBernoulli(np.ones(arms), 1), p.Optimal(), 30, 50, truth=world)
+    assert result.regrets().Optimal.max() == 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optlearn.beliefs import Belief
-from optlearn.beliefs.compiled import State
+from optlearn.beliefs.compiled import State, copy_into
 from optlearn.numerics.arrays import Floats, positive
 from optlearn.numerics.compile import struct
 from optlearn.numerics.random import Stream
@@ -26,17 +26,21 @@ _solving = threading.Lock()
 
 @struct
 class _Reading(NamedTuple):
-    """Reads the state from `history.counts`, which must count from `arms`."""
+    """Reads the state from `history.counts`, which must count from the start of `bandit`."""
 
     table: Table
-    arms: Arms
+    bandit: Bandit
     rows: int = 1
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        successes = history.memory[0]
+        successes, pulls = history.memory[0], 0.0
         for x in range(len(scores)):
-            successes[x] = successes_of(self.arms, x, history.counts[x], belief.mean[x])
-        self.table.mark_best(history.counts, successes, scores)
+            successes[x] = successes_of(self.bandit.arms, x, history.counts[x], belief.mean[x])
+            pulls += history.counts[x]
+        if pulls < self.bandit.horizon:
+            self.table.mark_best(history.counts, successes, scores)
+        else:  # neighbours' results have carried the run past the table's end
+            copy_into(scores, belief.mean)
 
 
 def _pulls_between(start: Bandit, now: Bandit) -> Floats | None:
@@ -86,10 +90,10 @@ class Optimal(PlanningPolicy):
             for start, table in _solved:
                 pulls = _pulls_between(start, now)
                 if pulls is not None and not (from_the_start and pulls.any()):
-                    return _Reading(table, start.arms), pulls
+                    return _Reading(table, start), pulls
             solved = solve_bandit(*problem, keep_policy=True, max_gb=self.max_gb, max_hours=self.max_hours)
             assert solved.table is not None
             _solved.insert(0, (now, solved.table))
             sizes = np.cumsum([table[0].nbytes for _, table in _solved[:_MOST_REMEMBERED]])
             del _solved[max(int(np.sum(sizes <= _BYTES_REMEMBERED)), 1) :]
-        return _Reading(solved.table, now.arms), np.zeros(len(belief))
+        return _Reading(solved.table, now), np.zeros(len(belief))
