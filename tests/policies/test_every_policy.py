@@ -1,4 +1,12 @@
-"""One contract for every policy, a user's own included."""
+"""One contract for every policy, a user's own included.
+
+A policy that is not listed here is found, built with its defaults, and held to the contract wherever it accepts
+the belief and task. The `GENERAL` ones may refuse nothing.
+"""
+
+import contextlib
+import inspect
+import json
 
 import numpy as np
 import pytest
@@ -6,6 +14,10 @@ import pytest
 import optlearn as ol
 from optlearn import beliefs as b
 from optlearn import policies as p
+from optlearn.intake.expressions import constructors
+from optlearn.policies.base import Task
+from optlearn.policies.planning import PlanningPolicy
+from optlearn.study.codec import decode, encode
 
 
 class Optimist(p.Policy):
@@ -30,7 +42,7 @@ class Opaque(b.Belief):
 
 
 FINAL = p.PureExploration, p.RoundRobin, p.KnowledgeGradient, p.KGStar, p.OCBA, p.SuccessiveRejects
-POLICIES = [
+GENERAL = [
     p.PureExploration(),
     p.RoundRobin(),
     p.PureExploitation(),
@@ -60,43 +72,109 @@ POLICIES = [
     p.Auto(),
     Optimist(),
 ]
-every_policy = pytest.mark.parametrize("policy", POLICIES, ids=lambda policy: type(policy).__name__)
+# Those with a required argument, or with defaults that are slow.
+CONFIGURED = [
+    p.NeighbourKG(np.zeros((4, 4))),
+    p.ApproximateValue(5000, 3),
+    p.MonteCarloTreeSearch(10),
+    p.TwoStage(10, 4),
+    p.RobustTwoStage(5, 3, 4),
+]
+LISTED = {type(policy) for policy in GENERAL + CONFIGURED}
+FOUND = [policy() for policy in constructors(p, p.Policy).values() if policy not in LISTED]
+POLICIES = GENERAL + CONFIGURED + FOUND
 COINS = b.BetaBernoulli(np.ones(4), 1)
+# No ties for rounding to break.
+UNEVEN = b.BetaBernoulli([1.1, 1.23, 0.97, 1.41], [1.31, 1.02, 0.77, 1.5])
 
 
-@every_policy
-def test_beats_a_naive_rival_at_its_own_objective(policy):
-    objective, rival = (
-        ("final", p.PureExploitation()) if isinstance(policy, FINAL) else ("cumulative", p.PureExploration())
-    )
-    summary = ol.compare(COINS, {"it": policy, "rival": rival}, 100, 100, objective).summary()
+def name_of(thing):
+    return type(getattr(thing, "inner", thing)).__name__
+
+
+def pairings(*groups):
+    """Each policy with the first belief of each group that it accepts."""
+
+    def accepts(policy, belief):
+        with contextlib.suppress(ol.InputError):
+            return policy in GENERAL or policy.prepare(belief, Task("cumulative", 20))
+
+    pairs = [
+        (policy, belief)
+        for policy in POLICIES
+        for group in groups
+        for belief in [belief for belief in group if accepts(policy, belief)][:1]
+    ]
+    return pytest.mark.parametrize(("policy", "belief"), pairs, ids=name_of)
+
+
+def beats_a_naive_rival(policy, belief, horizon, objective):
+    rival = p.PureExploitation() if objective == "final" else p.PureExploration()
+    truth = COINS if isinstance(belief, b.ImportanceWeighted) else None
+    summary = ol.compare(
+        belief, {"it": policy, "rival": rival}, horizon, 100, objective, truth=truth
+    ).summary()
     assert summary["class"]["it"] in ("PFA", "CFA", "VFA", "DLA")
-    assert summary.regret["it"] < 0.85 * summary.regret["rival"]
+    return summary.regret["it"] < 0.85 * summary.regret["rival"]
 
 
-@every_policy
-def test_compiled_and_interpreted_runs_agree(policy):
-    if isinstance(policy, p.Thompson | p.TopTwoThompson | p.InformationDirected):
-        pytest.skip("a user's belief draws from NumPy's generator, not the compiled stream")
-    world = b.BetaBernoulli(np.ones(4), 1)
-    priors = b.BetaBernoulli(
-        [1.1, 1.23, 0.97, 1.41], [1.31, 1.02, 0.77, 1.5]
-    )  # no ties for rounding to break
-    fast, slow = (
-        ol.compare(belief, policy, 25, 3, truth=world).regrets() for belief in (priors, Opaque(priors))
+@pairings([COINS, b.Normal(np.zeros(4), 1, 1), b.ImportanceWeighted(4)])
+def test_beats_a_naive_rival_at_its_own_objective(policy, belief):
+    horizon = 20 if isinstance(policy, p.Optimal) else 100
+    own = (
+        ["final" if isinstance(policy, FINAL) else "cumulative"]
+        if policy in GENERAL
+        else ["cumulative", "final"]
     )
+    assert any(beats_a_naive_rival(policy, belief, horizon, objective) for objective in own)
+
+
+@pairings([Opaque(UNEVEN)])
+def test_compiled_and_interpreted_runs_agree(policy, belief):
+    draws = (policy.scores(belief, p.history_of(4, horizon=25), rng=seed) for seed in (0, 1))
+    if "sample" in policy.needs or (isinstance(policy, PlanningPolicy) and not np.array_equal(*draws)):
+        pytest.skip("on a user's belief it draws from NumPy's generator, not the compiled stream")
+    fast, slow = (ol.compare(prior, policy, 25, 3, truth=COINS).regrets() for prior in (UNEVEN, belief))
     np.testing.assert_allclose(fast, slow)
 
 
-@every_policy
+@pytest.mark.parametrize("policy", POLICIES, ids=name_of)
 @pytest.mark.parametrize("belief", [None, "binary"], ids=["default", "binary"])
-def test_works_in_a_study(policy, belief):
-    study = ol.Study({"x": [1, 2, 3, 4]}, maximize="y", belief=belief, policy=policy, budget=12)
+def test_works_in_a_study_or_is_refused_at_the_start(policy, belief):
+    options = {"belief": belief, "objective": "final" if policy in GENERAL else "cumulative"}
+    try:
+        study = ol.Study({"x": [1, 2, 3, 4]}, maximize="y", policy=policy, budget=12, **options)
+    except ol.InputError:
+        assert policy not in GENERAL
+        return
     for _ in range(3):
         for run in study.suggest(4):
             assert "Expected" in run.reason or "No results yet" in run.reason
             study.record(run, run.settings["x"] % 2)
     assert len(study.results()) == 12
+
+
+@pytest.mark.parametrize(
+    "policy", [one for one in POLICIES if not isinstance(one, p.Rule | Optimist)], ids=name_of
+)
+def test_is_stored_with_its_arguments(policy):
+    restored = decode(json.loads(json.dumps(encode(policy))))
+    assert type(restored) is type(policy)
+    for name in inspect.signature(type(policy)).parameters:
+        np.testing.assert_equal(getattr(restored, name), getattr(policy, name))
+
+
+@pairings([b.BetaBernoulli([3, 2, 2, 2], [2, 3, 2, 3])])
+def test_a_kernel_says_whether_it_reads_the_last_result(policy, belief):
+    """Exact evaluation forgets the order of results unless `reads_last` is set."""
+    if policy.prepare(belief, Task("cumulative", 20)).has_kernel:
+        results = [(0, 1), (0, 1), (1, 0), (1, 0), (3, 0), (3, 0), *np.ndindex(4, 2)]
+        histories = [p.history_of(4, results[turn:] + results[:turn], 20) for turn in range(len(results))]
+        choices = {
+            policy.choose(belief, history._replace(averages=histories[0].averages), rng=0)
+            for history in histories
+        }
+        assert len(choices) == 1 or policy.reads_last
 
 
 FAMILIES = [
@@ -108,10 +186,9 @@ FAMILIES = [
 ]
 
 
-@every_policy
-@pytest.mark.parametrize("belief", FAMILIES, ids=lambda belief: type(belief).__name__)
+@pairings(*([Opaque(belief), belief] for belief in FAMILIES))
 def test_scores_every_family_without_nan(policy, belief):
-    rng, history, belief = np.random.default_rng(0), p.history_of(4, horizon=12), Opaque(belief)
+    rng, history = np.random.default_rng(0), p.history_of(4, horizon=12)
     truth = belief.sample(rng)
     for _ in range(7):
         assert not np.isnan(policy.scores(belief, history, rng=rng)).any()
@@ -120,10 +197,10 @@ def test_scores_every_family_without_nan(policy, belief):
         belief, history = belief.update(x, result), history.after(x, result)
 
 
-@every_policy
-def test_a_single_alternative(policy):
+@pairings([b.BetaBernoulli(1, 1)])
+def test_a_single_alternative(policy, belief):
     if not isinstance(policy, p.LookupTable):
-        assert ol.compare(b.BetaBernoulli(1, 1), policy, 5, 2).summary().regret.tolist() == [0]
+        assert ol.compare(belief, policy, 5, 2).summary().regret.tolist() == [0]
 
 
 def test_a_bad_score_is_named():
