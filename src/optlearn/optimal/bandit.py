@@ -18,6 +18,12 @@ def worth(pulls: float, discount: float) -> float:
     return pulls if discount == 1.0 else (1 - discount**pulls) / (1 - discount)
 
 
+@kernel
+def first_line(pulls: int) -> int:
+    """Where an arm's states after `pulls` pulls start, when all are listed by pulls and then by successes."""
+    return pulls * (pulls + 1) // 2
+
+
 def is_bernoulli(belief: Belief) -> bool:
     """Whether `belief` is a `BetaBernoulli` or the mirror image that minimises one."""
     return isinstance(-belief if isinstance(belief, Mirrored) else belief, BetaBernoulli)

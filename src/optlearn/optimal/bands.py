@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled, kernel
-from optlearn.optimal.bandit import TIE, Arms
+from optlearn.optimal.bandit import TIE, Arms, first_line
 
 NEGLIGIBLE = 1e-15  # dropping this much a step costs the value about as much as rounding it does
 LANES = 8  # lines are padded to whole vectors, since a scalar remainder would cost more than the rest
@@ -43,11 +43,6 @@ class Step(NamedTuple):
     price: float  # 1 where a pull's own reward counts, else 0
     later: float  # the future: how many times over the best mean after this pull is earned
     discount: float
-
-
-@kernel
-def first_line(block: int) -> int:
-    return block * (block + 1) // 2
 
 
 @kernel

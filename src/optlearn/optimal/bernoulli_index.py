@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from optlearn.numerics.arrays import Floats
 from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled, kernel
-from optlearn.optimal.bands import first_line
+from optlearn.optimal.bandit import first_line
 from optlearn.optimal.retirement import Outlook
 
 _ROUGH_DEPTH = 12

@@ -12,8 +12,7 @@ from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import kernel
 from optlearn.numerics.threads import core_count, in_background
 from optlearn.optimal import bernoulli_index
-from optlearn.optimal.bandit import Arms, successes_of, worth
-from optlearn.optimal.bands import first_line
+from optlearn.optimal.bandit import Arms, first_line, successes_of, worth
 from optlearn.optimal.gittins import ADVICE, strengths_of
 from optlearn.optimal.normal_index import DIFFUSE, chain, chain_depth, chain_seconds
 from optlearn.optimal.resources import Cost

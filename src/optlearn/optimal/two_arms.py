@@ -13,8 +13,8 @@ from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import struct
 from optlearn.numerics.threads import core_count
 from optlearn.optimal import bands
-from optlearn.optimal.bandit import Arms, Bandit
-from optlearn.optimal.bands import LANES, Layer, Step, Switches, first_line
+from optlearn.optimal.bandit import Arms, Bandit, first_line
+from optlearn.optimal.bands import LANES, Layer, Step, Switches
 from optlearn.optimal.resources import Cost
 
 MAX_HORIZON = 30_000  # twice the horizon must fit a switch

@@ -4,7 +4,6 @@ import math
 
 from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import State, top_two
-from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, whole
 from optlearn.numerics.random import Stream
 from optlearn.policies.base import CompiledPolicy, Policy, Task
@@ -50,8 +49,7 @@ class SuccessiveRejects(CompiledPolicy):
     needs = ("noise_sd",)
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
-        if task.horizon == math.inf:
-            raise InputError("SuccessiveRejects needs a horizon (a study's `budget`) to divide into phases.")
+        self.require_horizon(task, "It divides that into phases.")
         return super().prepare(belief, task)
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:

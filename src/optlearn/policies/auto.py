@@ -1,6 +1,5 @@
 """The best policy that we have measured for a belief and task."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -59,11 +58,11 @@ def _ranking(belief: Belief, task: Task) -> Iterator[Policy]:
         elif getattr(belief, "has_categories", False):  # where every factor is numeric, plain KG did better
             yield FarsightedKG()
         yield from (KnowledgeGradient(), TopTwoThompson())
-    elif task.horizon == math.inf and task.discount == 1:
+    elif task.endless:
         yield AnytimeKG()
     else:
-        endless = task.discount <= 0.99 and task.discount**task.horizon < 0.01
-        if endless and (is_bernoulli(belief) or isinstance(belief, Normal)):
+        fades = task.discount <= 0.99 and task.discount**task.horizon < 0.01
+        if fades and (is_bernoulli(belief) or isinstance(belief, Normal)):
             yield Gittins()
         yield from (HorizonKG(), OnlineKG())
     yield from (Thompson(), IntervalEstimation())

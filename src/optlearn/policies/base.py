@@ -37,6 +37,11 @@ class Task(NamedTuple):
         discount = checked_aim(objective, discount)[1]
         return cls(objective, math.inf if horizon is None else float(whole("horizon", horizon)), discount)
 
+    @property
+    def endless(self) -> bool:
+        """Whether neither a horizon nor a discount bounds the future."""
+        return self.horizon == math.inf and self.discount == 1
+
 
 class Policy(ABC):
     """Scores the alternatives; the highest score is chosen, and ties are broken at random.
@@ -101,6 +106,10 @@ class Policy(ABC):
         """The alternative to measure next."""
         rng = np.random.default_rng(rng)
         return highest(self.scores(belief, history, objective, rng), rng)  # type: ignore[arg-type]
+
+    def require_horizon(self, task: Task, otherwise: str) -> None:
+        if task.horizon == math.inf:
+            raise InputError(f"{type(self).__name__} needs a horizon (a study's `budget`). {otherwise}")
 
     def checked_score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
         scores = np.asarray(self.score(belief, history, rng), dtype=float)

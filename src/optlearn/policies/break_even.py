@@ -81,7 +81,7 @@ class AnytimeKG(CompiledPolicy):
         return _ROWS
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        _fill_indices(belief, history, self.scale * (history.step + 30), scores)
+        _fill_indices(belief, history, history.guessed_future(self.scale), scores)
 
 
 class HorizonKG(AnytimeKG):
@@ -90,7 +90,7 @@ class HorizonKG(AnytimeKG):
     scale: float = 2.0
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
-        if task.horizon == math.inf and task.discount == 1:
+        if task.endless:
             raise InputError("HorizonKG needs a horizon or a discount. AnytimeKG needs neither.")
         return super().prepare(belief, task)
 

@@ -23,7 +23,7 @@ from optlearn.optimal.gittins import (
 from optlearn.optimal.index_table import IndexTable, bonus_line, index_table
 from optlearn.policies.base import CompiledPolicy, Policy, Task
 from optlearn.policies.history import History
-from optlearn.policies.planning import PlanningPolicy, Prepared, pulls_left
+from optlearn.policies.planning import PlanningPolicy, Prepared
 
 
 @struct
@@ -37,7 +37,7 @@ class _Lookup(NamedTuple):
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         stamps, floors = history.memory[0], history.memory[1]
         intercepts, slopes = history.memory[2], history.memory[3]
-        left = pulls_left(history) if self.finite else math.inf
+        left = history.decisions_left() if self.finite else math.inf
         root = math.sqrt(worth(left, self.table.discount)) if self.finite else 0.0
         for x in range(len(scores)):
             if stamps[x] != history.counts[x] + 1 or left <= floors[x]:
@@ -50,7 +50,7 @@ class _Lookup(NamedTuple):
 
 def _discount_for(name: str, discount: float | None, task: Task) -> float:
     """The policy's own discount, else the task's, else that of a run lasting `horizon` on average."""
-    if discount is None and task.discount == 1 and task.horizon == math.inf:
+    if discount is None and task.endless:
         raise InputError(f"{name} needs a discount or a horizon. AnytimeKG needs neither.")
     if discount is None:
         return task.discount if task.discount < 1 else min(1 - 1 / task.horizon, MAX_DISCOUNT)
@@ -102,7 +102,7 @@ class FiniteHorizonGittins(PlanningPolicy):
         return _Lookup(index_table(belief, outlook_of(task.discount, task.horizon), task.horizon), True)
 
     def decide(self, run: Prepared, history: History, rng: np.random.Generator) -> Floats:
-        return gittins_index(run.belief, history.discount, int(pulls_left(history)))
+        return gittins_index(run.belief, history.discount, int(history.decisions_left()))
 
 
 class ChickGans(CompiledPolicy):

@@ -141,7 +141,7 @@ class KGStar(CompiledPolicy):
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         leader, first, second = top_two(belief.mean)
-        most = min(max(history.horizon - history.step, 1.0), 1e6)
+        most = min(history.decisions_left(), 1e6)
         for x in range(len(scores)):
             rival = second if x == leader else first
             n = min(max(best_repeats(belief.sd[x], belief.noise_sd(x), belief.mean[x] - rival), 1.0), most)

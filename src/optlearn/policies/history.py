@@ -8,6 +8,7 @@ import numpy as np
 
 from optlearn.numerics.arrays import Floats, whole
 from optlearn.numerics.compile import kernel, struct
+from optlearn.optimal.bandit import worth
 
 
 @struct
@@ -44,12 +45,17 @@ class History(NamedTuple):
         self.memory[:] = 0.0
         return _at(self, 0, -1, 0.0)
 
+    def decisions_left(self) -> float:
+        """How many remain, counting this one. Past the horizon, each is treated as the last."""
+        return max(self.horizon - self.step, 1.0)
+
     def future(self) -> float:
-        """The discounted number of decisions after this one: N - n, or gamma (1 - gamma^(N - n))/(1 - gamma)."""
-        left = max(self.horizon - self.step - 1, 0.0)
-        return (
-            left if self.discount == 1.0 else self.discount * (1 - self.discount**left) / (1 - self.discount)
-        )
+        """The discounted number of decisions after this one."""
+        return self.discount * worth(self.decisions_left() - 1, self.discount)
+
+    def guessed_future(self, scale: float) -> float:
+        """A stand-in for `future` that needs no horizon: a run that has lasted long will last long."""
+        return scale * (self.step + 30)
 
 
 @kernel

@@ -16,7 +16,7 @@ from optlearn.optimal.resources import Cost
 from optlearn.policies.base import Kind, Task
 from optlearn.policies.history import History
 from optlearn.policies.imagination import is_compiled
-from optlearn.policies.planning import PlanningPolicy, pulls_left
+from optlearn.policies.planning import PlanningPolicy
 
 # Compiled code hears Ctrl-C only between decisions, so it has the tighter limit.
 _LONGEST_DECISION = {True: 10.0, False: 3600.0}
@@ -34,7 +34,7 @@ def stakes(history: History, cumulative: bool, ahead: float, count: float) -> tu
     earned, and how many times over the best mean after them is."""
     if not cumulative:
         return 0.0, 1.0
-    later = worth(max(pulls_left(history) - ahead - count, 0.0), history.discount)
+    later = worth(max(history.decisions_left() - ahead - count, 0.0), history.discount)
     return worth(count, history.discount), history.discount**count * later
 
 

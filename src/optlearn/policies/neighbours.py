@@ -53,7 +53,7 @@ class NeighbourKG(CompiledPolicy):
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         (leader, first, second), gains = top_two(belief.mean), history.memory[0]
         shows: Floats = self.neighbours  # type: ignore[assignment]
-        future = min(history.future(), self.scale * (history.step + 30)) if self.earning else 1.0
+        future = min(history.future(), history.guessed_future(self.scale)) if self.earning else 1.0
         for x in range(len(scores)):
             rival = second if x == leader else first
             n = min(max(best_repeats(belief.sd[x], belief.noise_sd(x), belief.mean[x] - rival), 1.0), 1e4)

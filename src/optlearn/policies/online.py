@@ -32,7 +32,7 @@ class OnlineKG(CompiledPolicy):
         number("weight", self.weight, 0)
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
-        if task.horizon == math.inf and task.discount == 1 and not self.weight:
+        if task.endless and not self.weight:
             raise InputError(
                 "OnlineKG needs a horizon, a discount or a weight. AnytimeKG needs none of them."
             )
@@ -64,7 +64,7 @@ class CappedKG(CompiledPolicy):
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         leader, first, second = top_two(belief.mean)
-        future = min(history.future(), self.scale * (history.step + 30))
+        future = min(history.future(), history.guessed_future(self.scale))
         for x in range(len(scores)):
             rival, gain = second if x == leader else first, -math.inf
             several = min(best_repeats(belief.sd[x], belief.noise_sd(x), belief.mean[x] - rival), future)

@@ -16,7 +16,7 @@ from optlearn.optimal.program import Table, bandit_of, solve_bandit
 from optlearn.optimal.resources import MAX_HOURS
 from optlearn.policies.base import Task
 from optlearn.policies.history import History
-from optlearn.policies.planning import PlanningPolicy, Prepared, pulls_left
+from optlearn.policies.planning import PlanningPolicy, Prepared
 
 _MOST_REMEMBERED = 8
 _BYTES_REMEMBERED = 5e8
@@ -79,7 +79,7 @@ class Optimal(PlanningPolicy):
         return self._reading(belief, task, from_the_start=True)[0]
 
     def decide(self, run: Prepared, history: History, rng: np.random.Generator) -> Floats:
-        reading, pulls = self._reading(run.belief, run.task._replace(horizon=pulls_left(history)), False)
+        reading, pulls = self._reading(run.belief, run.task._replace(horizon=history.decisions_left()), False)
         return run.follow(reading, history._replace(counts=pulls), rng)
 
     def _reading(self, belief: Belief, task: Task, from_the_start: bool) -> tuple[_Reading, Floats]:

@@ -39,11 +39,8 @@ class HOO(Policy):
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
         if self.partition is None:
-            halves = (
-                np.arange(len(belief))[:, None]
-                * 2 ** np.arange(1, len(belief).bit_length() + 1)
-                // len(belief)
-            )
+            size = len(belief)
+            halves = np.arange(size)[:, None] * 2 ** np.arange(1, size.bit_length() + 1) // size
             return replace(self, partition=halves)
         if (shape := np.array(self.partition, dtype=object).shape)[:1] != (len(belief),) or len(shape) != 2:
             raise InputError(f"partition needs a row of labels for each of the {len(belief)} alternatives.")
@@ -56,22 +53,17 @@ class HOO(Policy):
         cells = [np.zeros(len(labels), dtype=np.int64)]
         for column in *labels.T, np.arange(len(labels)):
             own = np.unique(column.astype(str), return_inverse=True)[1]
-            if (finer := np.unique(cells[-1] * len(labels) + own, return_inverse=True)[1]).max() > cells[
-                -1
-            ].max():
+            finer = np.unique(cells[-1] * len(labels) + own, return_inverse=True)[1]
+            if finer.max() > cells[-1].max():
                 cells.append(finer)
         return cells[1:] or cells
 
     def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
-        bounds, width = (
-            [np.full(len(belief), math.inf)],
-            self.noise * math.sqrt(2 * math.log(history.step + 1)),
-        )
+        bounds = [np.full(len(belief), math.inf)]
+        width = self.noise * math.sqrt(2 * math.log(history.step + 1))
         for depth, cells in reversed(list(enumerate(self._cells, start=1))):
-            counts, totals = (
-                np.bincount(cells, history.counts),
-                np.bincount(cells, history.counts * history.averages),
-            )
+            counts = np.bincount(cells, history.counts)
+            totals = np.bincount(cells, history.counts * history.averages)
             slack = self.variation * self.shrinkage**depth * (depth < len(self._cells))
             hope = np.where(
                 counts > 0, (totals + width * np.sqrt(counts)) / np.maximum(counts, 1) + slack, math.inf

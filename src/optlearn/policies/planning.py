@@ -6,7 +6,6 @@ to, so a plan is built only when it is needed, and preparing costs nothing.
 
 import dataclasses
 import functools
-import math
 from abc import abstractmethod
 from typing import Any, ClassVar
 
@@ -17,15 +16,8 @@ from optlearn.beliefs.compiled import CompiledBelief
 from optlearn.beliefs.view import View
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats
-from optlearn.numerics.compile import kernel
 from optlearn.policies.base import Policy, Routine, Task, state_of
 from optlearn.policies.history import History
-
-
-@kernel
-def pulls_left(history: History) -> float:
-    """The decisions that remain, counting this one. Past the horizon, each is treated as the last."""
-    return max(history.horizon - history.step, 1.0)
 
 
 class PlanningPolicy(Policy):
@@ -56,10 +48,6 @@ class PlanningPolicy(Policy):
 
     def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
         return self.scores(belief, history, "cumulative", rng)
-
-    def require_horizon(self, task: Task, otherwise: str) -> None:
-        if task.horizon == math.inf:
-            raise InputError(f"{type(self).__name__} needs a horizon (a study's `budget`). {otherwise}")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

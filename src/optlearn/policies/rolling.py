@@ -8,14 +8,12 @@ import numpy as np
 
 from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import CompiledBelief, State, copy_into, top_two
-from optlearn.beliefs.view import View
 from optlearn.numerics.arrays import Floats, Ints, whole
 from optlearn.numerics.compile import kernel, struct
 from optlearn.numerics.random import Stream
-from optlearn.policies.base import Objective, Task
+from optlearn.policies.base import Objective, Task, state_of
 from optlearn.policies.history import History, history_of, with_memory
 from optlearn.policies.lookahead import LookaheadPolicy, effective_horizon, stakes
-from optlearn.policies.planning import pulls_left
 
 _COUNTS, _GAINS, _RATES, _ROWS = range(4)
 
@@ -87,7 +85,7 @@ class _Replanning(NamedTuple):
     rows: int = _ROWS
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        budget = min(self.window, pulls_left(history))
+        budget = min(self.window, history.decisions_left())
         planned = len(scores) > 1 and _allocate(belief, history, self.cumulative, budget) > 0
         copy_into(scores, history.memory[_COUNTS] if planned else belief.mean)
 
@@ -128,6 +126,6 @@ class RollingHorizon(LookaheadPolicy):
         plan = self.prepare(belief, task).packed
         history = with_memory(history_of(len(belief), (), task.horizon, discount), _ROWS)
         if len(belief) > 1:
-            state = belief.state() if isinstance(belief, CompiledBelief) else View(belief)
+            state = state_of(belief, self.needs)
             _allocate(state, history, plan.cumulative, min(plan.window, task.horizon))
         return np.array(history.memory[_COUNTS], np.int64)

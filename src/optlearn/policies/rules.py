@@ -50,10 +50,8 @@ class LookupTable(CompiledPolicy):
     reads_last = True
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
-        table, shape = (
-            floats("table", self.table),
-            (len(belief), len(floats("thresholds", self.thresholds)) + 1),
-        )
+        table = floats("table", self.table)
+        shape = len(belief), len(floats("thresholds", self.thresholds)) + 1
         if table.shape != shape:
             raise InputError(
                 f"table needs a row per alternative and a column per band: {shape}, not {table.shape}."

@@ -91,12 +91,8 @@ class InformationDirected(CompiledPolicy):
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         history.memory[:] = 0.0
-        wins, rows, regrets, gains = (
-            history.memory[0],
-            history.memory[1],
-            history.memory[2],
-            history.memory[3],
-        )
+        wins, rows = history.memory[0], history.memory[1]
+        regrets, gains = history.memory[2], history.memory[3]
         used = 4
         for _ in range(int(self.samples)):
             belief.draw(rng, scores)

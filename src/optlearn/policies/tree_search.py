@@ -18,7 +18,6 @@ from optlearn.policies.base import Task, highest
 from optlearn.policies.history import History
 from optlearn.policies.imagination import Model, model_of
 from optlearn.policies.lookahead import LookaheadPolicy, fill_one_step, fill_rewards, stakes
-from optlearn.policies.planning import pulls_left
 
 _MOST_BRANCHES = 100
 _MOST_DEPTH = 100
@@ -37,7 +36,7 @@ class _DepthFirst(NamedTuple):
     rows: int
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        memory, depth = history.memory, int(min(self.depth, pulls_left(history)))
+        memory, depth = history.memory, int(min(self.depth, history.decisions_left()))
         levels = memory[self.model.copy_rows * self.depth :]
         self.model.copy_at(belief, memory, 0).reset(belief)
         level, arrived = 0, True
@@ -122,7 +121,7 @@ class _MonteCarlo(NamedTuple):
         for _ in range(self.iterations):
             state.reset(belief)
             node, ahead = 0, 1
-            while ahead < pulls_left(history):
+            while ahead < history.decisions_left():
                 bonus = scale * math.sqrt(stakes(history, self.cumulative, ahead - 1.0, 1.0)[1])
                 x = _select(nodes[node:], bonus, rng, scores)
                 branch, result, chance = _draw_branch(self.model, state, x, rng)

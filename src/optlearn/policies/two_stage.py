@@ -20,7 +20,6 @@ from optlearn.policies.base import Task
 from optlearn.policies.history import History
 from optlearn.policies.imagination import Model, model_of
 from optlearn.policies.lookahead import LookaheadPolicy, fill_rewards, stakes
-from optlearn.policies.planning import pulls_left
 
 _MOST = 10**9
 _KEYS = 2**62 - 1
@@ -29,7 +28,7 @@ _KEYS = 2**62 - 1
 @kernel
 def _doublings(repeats: int, history: History) -> int:
     """How many of 1, 2, 4, ... are within both `repeats` and the budget."""
-    return int(math.log2(min(repeats, pulls_left(history)) + 0.5)) + 1
+    return int(math.log2(min(repeats, history.decisions_left()) + 0.5)) + 1
 
 
 @struct
@@ -42,11 +41,8 @@ class _Sampled(NamedTuple):
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
         state, gains = self.model.copy_at(belief, history.memory, 0), history.memory[self.model.copy_rows :]
-        (leader, top, _), key, sizes = (
-            top_two(belief.mean),
-            rng.bits() & _KEYS,
-            _doublings(self.repeats, history),
-        )
+        leader, top, _ = top_two(belief.mean)
+        key, sizes = rng.bits() & _KEYS, _doublings(self.repeats, history)
         gains[:] = 0.0
         for x in range(len(scores)):
             for scenario in range(self.scenarios):
@@ -143,7 +139,8 @@ class RobustTwoStage(LookaheadPolicy):
     repeats: int = 16
 
     def __post_init__(self) -> None:
-        TwoStage(self.scenarios, self.repeats)
+        whole("scenarios", self.scenarios, 1, _MOST)
+        whole("repeats", self.repeats, 1, _MOST)
         drawn = np.isscalar(self.truths)
         if drawn:
             whole("truths", self.truths, 1, _MOST)

@@ -164,10 +164,8 @@ def _trained(prior: BetaBernoulli | Normal, task: Task, decisions: int, rounds: 
     blank = with_memory(history_of(size, (), task.horizon, task.discount), fitted.rows)
     work, rng = np.zeros((4, max(size, _FEATURES))), Stream(np.zeros(1, np.uint64), 0)
     loop = specialised(_play, fitted, prior.state(), **NO_ALLOCATION)
-    keys, batch = (
-        np.random.default_rng(seed).integers(2**62, size=rounds + 1),
-        1 + _SCORES_PER_CALL // (length * size),
-    )
+    keys = np.random.default_rng(seed).integers(2**62, size=rounds + 1)
+    batch = 1 + _SCORES_PER_CALL // (length * size)
 
     def play(key: int, sums: Floats) -> float:
         parts = [(int(key), first, min(batch, runs - first), length) for first in range(0, runs, batch)]

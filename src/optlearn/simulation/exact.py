@@ -22,6 +22,7 @@ from optlearn.simulation.shares import OwnShare, share_of
 # state; and B(a + c, b + d)/(B(a, b) B(c, d)), in terms of which one result changes that probability.
 _MASS, _EARNED, _AHEAD, _OVERLAP, _CELL = range(5)
 _LAST_RESULTS = 4  # a policy that may look at the last result has a cell for each arm and result
+_NEGLIGIBLE = 1e-100  # a smaller chance cannot show, and subnormal numbers are slow
 _SECONDS_PER_CELL = {True: 5e-8, False: 2e-5}
 
 
@@ -87,9 +88,7 @@ def _advance(
     rule: Any, pull: _Pull, belief: BetaState, blank: History, rng: Stream, scores: Floats, moments: Floats
 ) -> None:
     for i, j, last in np.ndindex(pull.cells.shape[:3]):
-        if (
-            pull.cells[i, j, last, _MASS] > 1e-100
-        ):  # anything less cannot show, and subnormal numbers are slow
+        if pull.cells[i, j, last, _MASS] > _NEGLIGIBLE:
             _place(belief, blank, pull.prior, 0, pull.pulls - pull.second, i)
             _place(belief, blank, pull.prior, 1, pull.second, j)
             history = History(
@@ -184,17 +183,13 @@ def evaluate_exactly(
     """
     if not isinstance(belief, BetaBernoulli) or len(belief) != 2:
         raise InputError(f"Exact evaluation needs a BetaBernoulli belief about two arms, not {belief!r}.")
-    for name, counts in (
-        ("alpha", belief.alpha),
-        ("beta", belief.beta),
-    ):  # beyond, `_overlap` loses its digits
+    # Beyond these limits, `_overlap` loses its digits.
+    for name, counts in ("alpha", belief.alpha), ("beta", belief.beta):
         require(name, counts, (counts >= 1e-6) & (counts <= 1e8), "from 1e-6 to 1e8 for exact evaluation")
     if not isinstance(policy, Policy):
         raise InputError(f"policy must be a policy such as ol.policies.Thompson(), not {policy!r}.")
-    task, rates = (
-        Task.checked(objective, whole("horizon", horizon, 1, 10**6), discount),
-        _checked_rates(truth),
-    )
+    task = Task.checked(objective, whole("horizon", horizon, 1, 10**6), discount)
+    rates = _checked_rates(truth)
     prepared = policy.prepare(belief, task)
     native = prepared.has_kernel
     lasts = 1 if native and not prepared.reads_last else _LAST_RESULTS

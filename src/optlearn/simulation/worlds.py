@@ -82,10 +82,8 @@ def world_for(belief: Belief, truth: Any, value_of: Callable[[Floats], Any] = np
         sizes = [len(values) for values in results]
         if 0 in sizes:
             raise InputError(f"results[{sizes.index(0)}] is empty; every alternative needs a result.")
-        means, pooled = (
-            _per_alternative(belief, [value_of(values) for values in results]),
-            np.concatenate(results),
-        )
+        means = _per_alternative(belief, [value_of(values) for values in results])
+        pooled = np.concatenate(results)
         noise = number("noise", truth.noise, 0)
         if noise and value_of is not np.mean:
             raise InputError("Added noise would change a quantile or a largest result, so leave it at 0.")
