@@ -1,17 +1,14 @@
 """The two-armed Bernoulli bandit, solved layer by layer from the last pull back to the first."""
 
-import contextlib
 import functools
 import itertools
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import struct
-from optlearn.numerics.threads import core_count
+from optlearn.numerics.threads import Job, core_count, crew
 from optlearn.optimal import bands
 from optlearn.optimal.bandit import Arms, Bandit, first_line
 from optlearn.optimal.bands import LANES, Layer, Step, Switches
@@ -78,7 +75,7 @@ class _Half:
         )
         bands.end_layer(arms, horizon, (horizon + 1) // 2 + 1, self.solved)
 
-    def jobs(self, step: Step, switches: Switches) -> list[Callable[[], None]]:
+    def jobs(self, step: Step, switches: Switches) -> list[Job]:
         """Independent calls that between them solve the layer before, which then counts as the solved one."""
         blocks = step.pulls // 2 + 1
         self.edges = np.empty(blocks + 1, np.int64)
@@ -104,36 +101,18 @@ def solve(bandit: Bandit, keep_policy: bool, progress: bool | None) -> tuple[Flo
     effort = [n**2 * (horizon - n) ** 0.5 for n in range(horizon)]
     with (
         cost(bandit, keep_policy).bar("Solving", sum(effort), progress) as advance,
-        ThreadPoolExecutor(core_count()) as pool,
+        crew() as share_out,
     ):
         for pulls in reversed(range(horizon)):
             later = bandit.discount * bandit.weight(pulls + 1)
             step = Step(pulls, float(bandit.cumulative), later, bandit.discount)
             rows = switches[:, starts[pulls] : starts[pulls + 1]]
             jobs = [job for half, row in zip(halves, rows, strict=True) for job in half.jobs(step, row)]
-            _share_out(jobs, pool, core_count() - 1 if halves[0].edges[-1] > _STATES_PER_THREAD else 0)
+            share_out(jobs, core_count() if halves[0].edges[-1] > _STATES_PER_THREAD else 1)
             for half, other in zip(halves, halves[::-1] if pulls % 2 else (), strict=False):
                 bands.mirror_block(other.solved, half.solved, pulls // 2 + 1, int(half.edges[-1]))
             advance(effort[pulls])
     return _first_pulls(bandit, halves[0].spare), Thresholds(switches, starts) if keep_policy else None
-
-
-def _share_out(jobs: list[Callable[[], None]], pool: ThreadPoolExecutor, helpers: int) -> None:
-    """This thread works too, and does not wait for a helper that a busy machine has not yet started."""
-
-    def work() -> None:
-        with contextlib.suppress(IndexError):
-            while True:
-                jobs.pop()()
-
-    others = [pool.submit(work) for _ in range(min(helpers, len(jobs) - 1))]
-    try:
-        work()
-    finally:
-        jobs.clear()
-    for other in others:
-        if not other.cancel():
-            other.result()
 
 
 def _first_pulls(bandit: Bandit, after_one: Layer) -> Floats:
