@@ -206,3 +206,19 @@ def test_a_single_alternative(policy, belief):
 def test_a_bad_score_is_named():
     with pytest.raises(ol.InputError, match="must give 4 numbers"):
         ol.compare(COINS, p.Rule(lambda belief, history: [1, 2]), 5)
+
+
+def test_a_need_without_its_comma_is_named():
+    class Hasty(Optimist):
+        needs = "sd"
+
+    with pytest.raises(ol.InputError, match="must be a tuple"):
+        Hasty().choose(COINS)
+
+
+def test_a_single_decision_checks_its_task():
+    with pytest.raises(ol.InputError, match="'final' or 'cumulative'"):
+        p.TreeSearch().scores(COINS, p.history_of(4, horizon=5), "total")
+    for name, value in ("horizon", -3), ("horizon", np.nan), ("discount", 4):
+        with pytest.raises(ol.InputError, match=name):
+            p.history_of(4, **{name: value})

@@ -148,6 +148,8 @@ def test_plot_has_a_line_per_policy_and_escapes_names():
         ({"truth": [0.1, 0.2, 7]}, "BetaBernoulli cannot take"),
         ({"truth": b.Normal(np.zeros(3), 1, 1)}, "BetaBernoulli cannot take"),
         ({"policies": {"ts": p.Thompson}}, "must be a policy"),
+        ({"policies": [p.Thompson]}, r"write Thompson\(\)"),
+        ({"policies": [lambda belief, history: 0]}, "Rule makes one"),
         ({"belief": "bubek1"}, "Did you mean 'bubeck1'"),
     ],
 )
@@ -164,3 +166,15 @@ def test_a_subclass_of_a_built_in_policy_runs_its_own_score(parent):
 
     result = ol.compare(b.Normal([0, 0], 1, 1), Last(), 10, 5, truth=[1, 0])
     assert result.regrets().Last.tolist() == [10] * 5
+
+
+def test_listed_policies_of_one_class_are_told_apart():
+    class Shy(p.Policy):
+        def __init__(self, z):
+            self.z = z
+
+        def score(self, belief, history, rng):
+            return belief.mean - self.z * belief.sd
+
+    names = ol.compare(COINS, [Shy(1), Shy(2), p.UCB(), p.Thompson(), p.Thompson()], 2, 2).summary().index
+    assert list(names) == ["Shy(z=1)", "Shy(z=2)", "UCB", "Thompson 4", "Thompson 5"]

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection
@@ -68,6 +69,8 @@ class Policy(ABC):
 
     def prepare(self, belief: Belief, task: Task) -> "Policy":
         """The policy to run on this belief and task. Refuses a pairing that cannot work."""
+        if isinstance(self.needs, str):
+            raise InputError(f"{type(self).__name__}.needs must be a tuple, as in ({self.needs!r},).")
         belief.require(self.needs, type(self).__name__)
         return self
 
@@ -93,6 +96,7 @@ class Policy(ABC):
             raise InputError(
                 f"The history has {len(history.counts)} alternatives and the belief {len(belief)}."
             )
+        checked_aim(objective, 1.0)
         policy = self.prepare(belief, Task(objective, history.horizon, history.discount))
         return policy.checked_score(belief, history, np.random.default_rng(rng))
 
@@ -119,6 +123,21 @@ class Policy(ABC):
                 f"{type(self).__name__}.score must give {len(belief)} numbers, but gave {problem}."
             )
         return scores
+
+    def __repr__(self) -> str:
+        """Shows the constructor's arguments that are kept as attributes, which tell two of a kind apart."""
+        kept = [name for name in inspect.signature(type(self)).parameters if hasattr(self, name)]
+        return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in kept)})"
+
+
+def checked_policy(name: str, policy: object) -> Policy:
+    """The argument `name`, if it is a policy."""
+    if isinstance(policy, Policy):
+        return policy
+    if isinstance(policy, type) and issubclass(policy, Policy):
+        raise InputError(f"{name} must be a policy, not its class: write {policy.__name__}().")
+    advice = " ol.policies.Rule makes one from a function." if callable(policy) else ""
+    raise InputError(f"{name} must be a policy such as ol.policies.Thompson(), not {policy!r}.{advice}")
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optlearn.numerics.arrays import Floats, whole
+from optlearn.numerics.arrays import Floats, number, whole
 from optlearn.numerics.compile import kernel, struct
 from optlearn.optimal.bandit import worth
 
@@ -81,8 +81,11 @@ def history_of(
     discount: float = 1.0,
 ) -> History:
     """The history of these (alternative, result) pairs."""
+    if horizon != math.inf:
+        number("horizon", horizon, 0)
+    alternatives, discount = whole("alternatives", alternatives, 0), number("discount", discount, 0, 1)
     arrays = (*np.zeros((3, alternatives)), np.zeros((0, alternatives)))
-    history = History(0, float(horizon), float(discount), -1, 0.0, *arrays, True).cleared()  # type: ignore[call-arg, arg-type]
+    history = History(0, float(horizon), discount, -1, 0.0, *arrays, True).cleared()  # type: ignore[call-arg, arg-type]
     for x, result in results:
         history = history.after(whole("An alternative", x, 0, alternatives - 1), float(result))
     return history

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from optlearn.executors import Workplace, cluster_of
 from optlearn.numerics.arrays import whole
 from optlearn.numerics.threads import core_count, in_background
 from optlearn.policies import Auto, Policy
-from optlearn.policies.base import Objective, Task
+from optlearn.policies.base import Objective, Task, checked_policy
 from optlearn.progress import Progress, progress_bar
 from optlearn.simulation.comparison import Comparison
 from optlearn.simulation.loop import Plan, Simulator, Tally
@@ -98,21 +97,21 @@ def compare(
 
 
 def _named(policies: Mapping[str, Policy] | Sequence[Policy] | Policy) -> dict[str, Policy]:
-    if not isinstance(policies, Mapping):
-        listed: Sequence[Any] = policies if isinstance(policies, list | tuple) else [policies]
-        kinds = [type(policy).__name__ for policy in listed]
-        policies = {}
-        for number, (kind, policy) in enumerate(zip(kinds, listed, strict=True), start=1):
-            shown = repr(policy) if kinds.count(kind) > 1 else kind
-            policies[f"{kind} {number}" if shown.startswith("<") or shown in policies else shown] = policy
-    if not policies:
-        raise InputError("policies is empty.")
-    for name, policy in policies.items():
-        if not isinstance(policy, Policy):
-            raise InputError(
-                f"policies[{name!r}] must be a policy such as ol.policies.Thompson(), not {policy!r}."
+    """A listed policy goes by its class, and if another shares that, by its arguments or else its place."""
+    if isinstance(policies, Mapping):
+        named = {name: checked_policy(f"policies[{name!r}]", policy) for name, policy in policies.items()}
+    else:
+        given: Sequence[object] = policies if isinstance(policies, list | tuple) else [policies]
+        listed, named = [checked_policy("Each of policies", policy) for policy in given], {}
+        kinds, shown = [type(policy).__name__ for policy in listed], [repr(policy) for policy in listed]
+        for place, (kind, text) in enumerate(zip(kinds, shown, strict=True)):
+            name = (
+                kind if kinds.count(kind) == 1 else text if shown.count(text) == 1 else f"{kind} {place + 1}"
             )
-    return dict(policies)
+            named[name] = listed[place]
+    if not named:
+        raise InputError("policies is empty.")
+    return named
 
 
 def _batches(simulator: Simulator, replications: int) -> list[tuple[int, int]]:

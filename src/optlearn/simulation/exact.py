@@ -14,7 +14,7 @@ from optlearn.numerics.compile import NO_ALLOCATION, compiled, kernel, specialis
 from optlearn.numerics.random import Stream
 from optlearn.numerics.special import log_beta
 from optlearn.optimal.resources import MAX_HOURS, Cost
-from optlearn.policies.base import Objective, Policy, Task
+from optlearn.policies.base import Objective, Policy, Task, checked_policy
 from optlearn.policies.history import History, history_of, with_memory
 from optlearn.simulation.shares import OwnShare, share_of
 
@@ -186,11 +186,9 @@ def evaluate_exactly(
     # Beyond these limits, `_overlap` loses its digits.
     for name, counts in ("alpha", belief.alpha), ("beta", belief.beta):
         require(name, counts, (counts >= 1e-6) & (counts <= 1e8), "from 1e-6 to 1e8 for exact evaluation")
-    if not isinstance(policy, Policy):
-        raise InputError(f"policy must be a policy such as ol.policies.Thompson(), not {policy!r}.")
     task = Task.checked(objective, whole("horizon", horizon, 1, 10**6), discount)
     rates = _checked_rates(truth)
-    prepared = policy.prepare(belief, task)
+    prepared = checked_policy("policy", policy).prepare(belief, task)
     native = prepared.has_kernel
     lasts = 1 if native and not prepared.reads_last else _LAST_RESULTS
     cells = [lasts * math.comb(int(horizon) + 3, k) for k in (3, 4)]
