@@ -27,6 +27,24 @@ def test_tuning_several_parameters_and_lists():
     assert found.parameters["repeats"] in (1, 4, 16)
 
 
+def test_a_range_of_a_whole_number_holds_whole_numbers():
+    found = ol.tune(COINS, p.OCBA, {"initial": (1, 4)}, 40, 20, "final", trials=5)
+    assert set(found.trials.initial) == {1, 2, 3, 4}
+
+
+def test_regret_may_be_negative():
+    """Switching when the rewards do earns about 100 more than either arm alone."""
+    turncoat = ol.Adversary([[5, 0]] * 20 + [[0, 5]] * 20)
+
+    def switching(at: int):
+        return p.Rule(lambda belief, history: int(history.step >= at))
+
+    found = ol.tune(
+        ol.beliefs.Normal([0, 0], 1, 1), switching, {"at": (0, 40)}, 40, 2, trials=12, truth=turncoat
+    )
+    assert found.regret == 5 * abs(found.parameters["at"] - 20) - 100 < -75
+
+
 @pytest.mark.parametrize(
     ("policy", "parameters", "message"),
     [

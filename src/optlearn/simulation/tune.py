@@ -1,5 +1,6 @@
 """Policy search: a policy's parameters are themselves a costly, noisy experiment, so a study chooses them."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from optlearn.beliefs import Belief
 from optlearn.errors import InputError
 from optlearn.executors import Workplace, cluster_of
-from optlearn.numerics.arrays import number, whole
+from optlearn.numerics.arrays import Floats, number, whole
 from optlearn.policies import Policy
 from optlearn.policies.base import Objective
 from optlearn.progress import progress_bar
@@ -64,12 +65,13 @@ def tune(
     """Find the arguments of `policy`, a class or a function, that give the lowest regret.
 
     A parameter is a `(low, high)` tuple, searched on a log scale if it spans a factor of 100, or a list of
-    values. Each of the `trials` simulates `replications` fresh runs. The rest is as in `compare`.
+    values. An argument annotated `int` gets whole numbers.
+    Each of the `trials` simulates `replications` fresh runs. The rest is as in `compare`.
     """
     from optlearn.study import Study
 
     problem, rng = posed(belief, horizon, objective, truth), np.random.default_rng(whole("seed", seed, 0))
-    candidates = _settings(parameters, rng)
+    candidates = _settings(parameters, _counts_of(policy), rng)
     trials = 15 + 15 * len(parameters) if trials is None else whole("trials", trials, 2, 1000)
     replications = whole("replications", replications, 2)
 
@@ -87,9 +89,10 @@ def tune(
             for run in study.suggest(1 if rows else min(3 + 3 * len(parameters), trials, len(candidates))):
                 mean, stderr = regret(run.settings, replications)
                 rows.append({**run.settings, "regret": mean, "stderr": stderr})
-                # Bad settings can be worse by orders of magnitude; the offset keeps a regret of 0 finite.
-                offset = 0.01 * rows[0]["regret"] or 1e-9
-                study.record(run, math.log(mean + offset), stderr / (mean + offset))
+                # Bad settings can be worse by orders of magnitude. This is a logarithm that passes through 0,
+                # since regret may be 0, or against an adversary negative.
+                unit = 0.02 * abs(rows[0]["regret"]) or 1e-9
+                study.record(run, math.asinh(mean / unit), stderr / math.hypot(mean, unit))
                 advance(1)
         winner = study.best().settings
         score = regret(winner, _FINAL_EFFORT * replications)
@@ -109,10 +112,16 @@ def _built(policy: Callable[..., Policy], settings: Mapping[Any, Any]) -> Policy
         ) from error
 
 
+def _counts_of(policy: Callable[..., Policy]) -> set[str]:
+    """The arguments that are annotated as whole numbers."""
+    arguments = inspect.signature(policy).parameters if callable(policy) else {}
+    return {name for name, one in arguments.items() if one.annotation in (int, int | None, "int")}
+
+
 def _settings(
-    parameters: Mapping[str, tuple[float, float] | Sequence[Any]], rng: np.random.Generator
+    parameters: Mapping[str, tuple[float, float] | Sequence[Any]], counts: set[str], rng: np.random.Generator
 ) -> "pd.DataFrame":
-    """Evenly spread settings. Ranges are kept to three digits, which is more than regret can tell apart."""
+    """Evenly spread settings. Those named in `counts` are whole numbers."""
     import pandas as pd
     from scipy.stats.qmc import Sobol
 
@@ -123,15 +132,21 @@ def _settings(
         parameters.items(), Sobol(len(parameters), seed=rng).random(_SETTINGS).T, strict=True
     ):
         if isinstance(values, tuple) and len(values) == 2:
-            low = number(f"The low end of {name}", values[0])
-            high = number(f"The high end of {name}", values[1], low)
-            spread = low * (high / low) ** unit if 0 < 100 * low <= high else low + (high - low) * unit
-            digits = 2 - math.floor(
-                math.log10(min(high - low, low if 0 < 100 * low <= high else math.inf) or 1)
-            )
-            columns[name] = np.clip(spread.round(digits), low, high).tolist()
+            spread = _spread(name, values, unit)
+            columns[name] = (spread.round().astype(int) if name in counts else spread).tolist()
         elif isinstance(values, list | range | np.ndarray) and len(values):
             columns[name] = [values[int(u * len(values))] for u in unit]
         else:
             raise InputError(f"{name} must be a (low, high) tuple or a list of values, not {values!r}.")
     return pd.DataFrame(columns).drop_duplicates(ignore_index=True)
+
+
+def _spread(name: str, ends: Sequence[Any], unit: Floats) -> Floats:
+    """`unit` stretched between the ends, to three digits, which is more than regret can tell apart."""
+    low = number(f"The low end of {name}", ends[0])
+    high = number(f"The high end of {name}", ends[1], low)
+    if 0 < 100 * low <= high:
+        spread, scale = low * (high / low) ** unit, low
+    else:
+        spread, scale = low + (high - low) * unit, high - low
+    return np.clip(spread.round(2 - math.floor(math.log10(scale or 1))), low, high)
