@@ -49,16 +49,16 @@ def _entry(table: IndexTable, x: int, end: int, pulls: int, mean: float) -> floa
 
 @kernel
 def bonus_line(
-    table: IndexTable, x: int, pulls: float, left: float, mean: float, sd: float
+    table: IndexTable, x: int, pulls: float, left: float, future: float, mean: float, sd: float
 ) -> tuple[float, float, float]:
-    """(a, b, floor): the bonus is a + b sqrt(worth of the pulls left), for as long as more than `floor` are.
+    """(a, b, floor): the bonus is a + b sqrt(`future`, the worth of the pulls `left`), while more than `floor` are.
 
     Past the table's last row, that row's bonus at the same mean is scaled down.
     """
     row = int(min(pulls, table.rows - 1))
     unit = 1.0 if table.bernoulli else sd
     if row < pulls:
-        strength, future = table.arms.alpha[x] + table.arms.beta[x], worth(left, table.discount)
+        strength = table.arms.alpha[x] + table.arms.beta[x]
         unit *= likely_move(strength + pulls, future) / likely_move(strength + row, future)
         unit *= 1.0 if table.bernoulli else math.sqrt((strength + pulls) / (strength + row))
     end = len(table.ends) - 1

@@ -10,7 +10,7 @@ from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import State
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, number, positive
-from optlearn.numerics.compile import struct
+from optlearn.numerics.compile import kernel, struct
 from optlearn.numerics.random import Stream
 from optlearn.optimal.bandit import worth
 from optlearn.optimal.gittins import (
@@ -26,26 +26,43 @@ from optlearn.policies.history import History
 from optlearn.policies.planning import PlanningPolicy, Prepared
 
 
+_STAMPS, _FLOORS, _INTERCEPTS, _SLOPES, _ROWS = range(5)  # rows of the policy's memory
+
+
+@kernel
+def _stale(history: History, x: int, left: float) -> bool:
+    return bool((history.memory[_STAMPS, x] != history.counts[x] + 1) | (left <= history.memory[_FLOORS, x]))
+
+
 @struct
 class _Lookup(NamedTuple):
     """An alternative's bonus is looked up again only when it has been measured, or its line has run out."""
 
     table: IndexTable
     finite: bool
-    rows: int = 4
+    rows: int = _ROWS
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        stamps, floors = history.memory[0], history.memory[1]
-        intercepts, slopes = history.memory[2], history.memory[3]
+        stamps, floors = history.memory[_STAMPS], history.memory[_FLOORS]
+        intercepts, slopes = history.memory[_INTERCEPTS], history.memory[_SLOPES]
         left = history.decisions_left() if self.finite else math.inf
-        root = math.sqrt(worth(left, self.table.discount)) if self.finite else 0.0
-        for x in range(len(scores)):
-            if stamps[x] != history.counts[x] + 1 or left <= floors[x]:
-                stamps[x] = history.counts[x] + 1
-                intercepts[x], slopes[x], floors[x] = bonus_line(
-                    self.table, x, history.counts[x], left, belief.mean[x], belief.sd[x]
-                )
-            scores[x] = belief.mean[x] + (intercepts[x] + slopes[x] * root)
+        future = worth(left, self.table.discount) if self.finite else 1 / (1 - self.table.discount)
+        root = math.sqrt(future)
+        # Mostly only the last choice is out of date. Starting there saves a branch that is hard to predict.
+        last = max(history.last, 0)
+        for start, stop in (last, last + 1), (0, len(scores)):
+            for x in range(start, stop):
+                if _stale(history, x, left):
+                    stamps[x] = history.counts[x] + 1
+                    intercepts[x], slopes[x], floors[x] = bonus_line(
+                        self.table, x, history.counts[x], left, future, belief.mean[x], belief.sd[x]
+                    )
+            others = False
+            for x in range(len(scores)):
+                scores[x] = belief.mean[x] + (intercepts[x] + slopes[x] * root)
+                others |= _stale(history, x, left)
+            if not others:
+                return
 
 
 def _discount_for(name: str, discount: float | None, task: Task) -> float:
