@@ -9,7 +9,7 @@ import pytest
 import optlearn as ol
 from optlearn import beliefs as b
 from optlearn import policies as p
-from optlearn.simulation import PROBLEMS
+from optlearn.simulation import PROBLEMS, simulator
 
 COINS = b.BetaBernoulli(np.ones(3), 1)
 
@@ -178,3 +178,20 @@ def test_listed_policies_of_one_class_are_told_apart():
 
     names = ol.compare(COINS, [Shy(1), Shy(2), p.UCB(), p.Thompson(), p.Thompson()], 2, 2).summary().index
     assert list(names) == ["Shy(z=1)", "Shy(z=2)", "UCB", "Thompson 4", "Thompson 5"]
+
+
+@pytest.mark.parametrize(
+    ("belief", "policy", "options"),
+    [
+        (COINS, p.UCB(), {"discount": 0.9, "random_start": 2}),
+        (COINS, p.LookupTable([[1, 0], [2, 1], [0, 2]]), {"objective": "final"}),
+        (b.BetaBernoulli(np.ones(30), 1), p.UCB(), {}),
+        (b.NormalGamma(np.zeros(5), 1, 3, 3), p.Thompson(), {}),
+        (COINS, p.AnytimeKG(), {"truth": ol.Environment(jumps=0.1, availability=0.7)}),
+    ],
+    ids=lambda part: type(part).__name__,
+)
+def test_replications_side_by_side_match_those_run_alone(belief, policy, options, monkeypatch):
+    together = ol.compare(belief, {"it": policy}, 60, 150, **options).tallies["it"]
+    monkeypatch.setattr(simulator, "_LANES", 1)
+    np.testing.assert_equal(together, ol.compare(belief, {"it": policy}, 60, 150, **options).tallies["it"])

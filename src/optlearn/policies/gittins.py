@@ -25,7 +25,6 @@ from optlearn.policies.base import CompiledPolicy, Policy, Task
 from optlearn.policies.history import History
 from optlearn.policies.planning import PlanningPolicy, Prepared
 
-
 _STAMPS, _FLOORS, _INTERCEPTS, _SLOPES, _ROWS = range(5)  # rows of the policy's memory
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optlearn.numerics.arrays import Floats, number, whole
-from optlearn.numerics.compile import kernel, struct
+from optlearn.numerics.compile import struct
 from optlearn.optimal.bandit import worth
 
 
@@ -35,7 +35,7 @@ class History(NamedTuple):
         share = 1 / self.counts[x]
         self.averages[x] += (result - self.averages[x]) * share
         self.spreads[x] = math.sqrt(share)
-        return _at(self, self.step + 1, x, result)
+        return self.moved_to(self.step + 1, x, result)
 
     def cleared(self) -> "History":
         """The history before any result, in the same arrays."""
@@ -43,7 +43,22 @@ class History(NamedTuple):
         self.averages[:] = 0.0
         self.spreads[:] = math.inf
         self.memory[:] = 0.0
-        return _at(self, 0, -1, 0.0)
+        return self.moved_to(0, -1, 0.0)
+
+    def moved_to(self, step: int, last: int, result: float) -> "History":
+        """The same arrays, at another step and with another last choice and result."""
+        return History(
+            step,
+            self.horizon,
+            self.discount,
+            last,
+            result,
+            self.counts,
+            self.averages,
+            self.spreads,
+            self.memory,
+            self.every_score,
+        )
 
     def decisions_left(self) -> float:
         """How many remain, counting this one. Past the horizon, each is treated as the last."""
@@ -56,22 +71,6 @@ class History(NamedTuple):
     def guessed_future(self, scale: float) -> float:
         """A stand-in for `future` that needs no horizon: a run that has lasted long will last long."""
         return scale * (self.step + 30)
-
-
-@kernel
-def _at(old: History, step: int, last: int, result: float) -> History:
-    return History(
-        step,
-        old.horizon,
-        old.discount,
-        last,
-        result,
-        old.counts,
-        old.averages,
-        old.spreads,
-        old.memory,
-        old.every_score,
-    )
 
 
 def history_of(

@@ -15,9 +15,10 @@ from optlearn.policies import Auto, Policy
 from optlearn.policies.base import Objective, Task, checked_policy
 from optlearn.progress import Progress, progress_bar
 from optlearn.simulation.comparison import Comparison
-from optlearn.simulation.loop import Plan, Simulator, Tally
+from optlearn.simulation.loop import Plan, Tally
 from optlearn.simulation.problems import Problem, posed
 from optlearn.simulation.remote import submitted
+from optlearn.simulation.simulator import Simulator
 from optlearn.simulation.staging import Aim, Truth
 
 MAX_HORIZON = 10**9

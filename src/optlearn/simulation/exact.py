@@ -91,18 +91,7 @@ def _advance(
         if pull.cells[i, j, last, _MASS] > _NEGLIGIBLE:
             _place(belief, blank, pull.prior, 0, pull.pulls - pull.second, i)
             _place(belief, blank, pull.prior, 1, pull.second, j)
-            history = History(
-                pull.pulls,
-                blank.horizon,
-                blank.discount,
-                last // 2 if pull.pulls else -1,
-                float(last % 2),
-                blank.counts,
-                blank.averages,
-                blank.spreads,
-                blank.memory,
-                False,
-            )
+            history = blank.moved_to(pull.pulls, last // 2 if pull.pulls else -1, float(last % 2))
             share = rule.first_share(belief, history, rng, scores, pull.cells[i, j, last, _AHEAD])
             _spread(pull, belief, (i, j, last), share, moments)
 
@@ -210,6 +199,7 @@ def _run_forward(
     """The first two moments of the cumulative reward, and the last layer, by pulls of the second arm."""
     rule, prior, state = share_of(policy), belief.state(), belief.state()
     blank = with_memory(history_of(2, (), task.horizon, task.discount), policy.routine(2).rows)
+    blank = blank._replace(every_score=False)
     step = _advance if isinstance(rule, OwnShare) else specialised(_advance, rule, **NO_ALLOCATION)
     layer, rng, parts = [np.zeros((1, 1, lasts, _CELL))], Stream(np.zeros(1, np.uint64), 0), []
     layer[0][0, 0, 0] = 1, 0, _chance_ahead(belief.alpha, belief.beta), _overlap(belief.alpha, belief.beta)

@@ -1,27 +1,25 @@
-"""The simulator's inner loop. The same function runs compiled, or interpreted for users' own parts."""
+"""The simulator's inner loop. The same functions run compiled, or interpreted for users' own parts.
+
+A decision waits on the result before it, through a chain of divisions and comparisons. So a few replications run side
+by side, each in a lane of its own, and the processor works on one lane while another waits.
+"""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from optlearn.beliefs import Belief, Contextual
-from optlearn.beliefs.compiled import CompiledBelief, State, top_two
-from optlearn.beliefs.view import View
+from optlearn.beliefs.compiled import State, top_two
 from optlearn.numerics.arrays import Floats, Ints
-from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised
+from optlearn.numerics.compile import kernel
 from optlearn.numerics.random import Stream, Words
-from optlearn.policies.base import Policy, Task, highest, state_of
-from optlearn.policies.history import History, history_of, with_memory
-from optlearn.simulation.environment import Restless
-from optlearn.simulation.scenes import (
-    NOISE,
-    POLICY,
-    TIES,
-    TRUTH,
-    Bystander,
-)
-from optlearn.simulation.staging import Aim, Truth, stage
-from optlearn.simulation.worlds import RangeWorld
+from optlearn.numerics.stacks import one_of
+from optlearn.policies.base import highest
+from optlearn.policies.history import History
+from optlearn.simulation.scenes import NOISE, POLICY, TIES, TRUTH, Bystander
+
+# A lane's notes: the best true value, the best on offer, the last result, and the reward and regret so far.
+_BEST, _ATTAINABLE, _RESULT, _EARNED, _LOST, NOTES = range(6)
+# Its places: the last choice, and where that decision's alternatives start in the truth.
+_CHOICE, _START, PLACES = range(3)
+_FEW_ALTERNATIVES = 24
 
 
 class Plan(NamedTuple):
@@ -42,6 +40,36 @@ class Tally(NamedTuple):
     curve_squares: Floats
 
 
+class Lane(NamedTuple):
+    """All that one replication changes."""
+
+    belief: State
+    world: State
+    scene: Bystander
+    history: History
+    words: Words
+    truth: Floats
+    scores: Floats
+    notes: Floats
+    places: Ints
+
+
+@kernel
+def _begin(lane: Lane, prior: State, key: int, replication: int) -> None:
+    for slot in range(len(lane.words)):
+        Stream(lane.words, slot).place(key, replication)
+    lane.belief.reset(prior)
+    lane.history.cleared()
+    lane.world.draw(Stream(lane.words, TRUTH), lane.truth)
+    lane.notes[:] = 0.0
+    lane.notes[_BEST], lane.places[_CHOICE] = top_two(lane.truth)[1], -1
+
+
+@kernel
+def _history(lane: Lane, step: int) -> History:
+    return lane.history.moved_to(step, int(lane.places[_CHOICE]), lane.notes[_RESULT])
+
+
 @kernel
 def _still_leads(scores: Floats, last: int) -> bool:
     """Usually true, and the processor can run ahead on that guess where it would have to wait for an argmax."""
@@ -51,97 +79,74 @@ def _still_leads(scores: Floats, last: int) -> bool:
     return last >= 0 and rivals == 1
 
 
-def _replicate(
-    policy: Any,
-    belief: State,
-    prior: State,
-    world: State,
-    scene: Bystander,
-    blank: History,
-    plan: Plan,
-    first: int,
-    words: Words,
-    truth: Floats,
-    scores: Floats,
-    tally: Tally,
+@kernel
+def _decide(lane: Lane, policy: Any, plan: Plan, step: int, alone: bool) -> None:
+    history, scores = _history(lane, step), lane.scores
+    truth_rng, policy_rng = Stream(lane.words, TRUTH), Stream(lane.words, POLICY)
+    lane.places[_START], lane.notes[_ATTAINABLE] = lane.scene.arrive(
+        lane.belief, lane.world, history, lane.truth, lane.notes[_BEST], truth_rng
+    )
+    if step < plan.random_start:
+        lane.places[_CHOICE] = truth_rng.integers(len(scores))
+        return
+    policy.fill(lane.belief, history, policy_rng, scores)
+    lane.scene.bar(scores)
+    # A wrong guess would throw away the other lanes' work too, which costs more than a short argmax.
+    if alone or len(scores) > _FEW_ALTERNATIVES:
+        if _still_leads(scores, history.last):
+            return
+    else:
+        lane.places[_CHOICE], first, second = top_two(scores)
+        if first > second:
+            return
+    lane.places[_CHOICE] = highest(scores, policy_rng)
+
+
+@kernel
+def _learn(lane: Lane, step: int, weight: float) -> None:
+    """The nth result of an alternative is the same for every policy."""
+    x = max(int(lane.places[_CHOICE]), 0)  # lets the compiler drop its checks for negative indices
+    at = max(int(lane.places[_START]), 0) + x
+    result = lane.world.measure(at, lane.truth[at], Stream(lane.words, NOISE + at))
+    lane.belief.observe(x, result)
+    after = lane.scene.note(lane.belief, lane.world, _history(lane, step), x, result, lane.truth, lane.words)
+    lane.notes[_RESULT] = after.last_result
+    lane.notes[_EARNED] += weight * lane.truth[at]
+    lane.notes[_LOST] += weight * (lane.notes[_ATTAINABLE] - lane.truth[at])
+
+
+@kernel
+def _assess(lane: Lane, plan: Plan, checkpoint: int, run: int, tally: Tally) -> None:
+    value = shortfall = 0.0
+    if not plan.cumulative or checkpoint == len(plan.checkpoints) - 1:
+        tie_rng = Stream(lane.words, TIES)
+        value, shortfall = lane.scene.judge(lane.belief, lane.truth, lane.notes[_BEST], tie_rng)
+    regret = lane.notes[_LOST] if plan.cumulative else shortfall
+    tally.curve[checkpoint] += regret
+    tally.curve_squares[checkpoint] += regret * regret
+    tally.regret[run] = regret
+    tally.reward[run] = lane.notes[_EARNED] if plan.cumulative else value
+    tally.correct[run] = shortfall == 0.0
+
+
+def replicate(
+    policy: Any, prior: State, lanes: Any, width: int, plan: Plan, first: int, tally: Tally
 ) -> None:
-    """Replications `first`, `first + 1`, ... The nth result of an alternative is the same for every policy."""
-    truth_rng, policy_rng, tie_rng = Stream(words, TRUTH), Stream(words, POLICY), Stream(words, TIES)
-    for run in range(len(tally.regret)):
-        for slot in range(len(words)):
-            Stream(words, slot).place(plan.key, first + run)
-        belief.reset(prior)
-        history = blank.cleared()
-        world.draw(truth_rng, truth)
-        best = top_two(truth)[1]
-        earned = lost = regret = value = shortfall = 0.0
-        weight = 1.0
+    """Replications `first`, `first + 1`, ..., `width` at a time."""
+    discount = one_of(lanes, 0).history.discount
+    for run in range(0, len(tally.regret), width):
+        used, step, weight = min(width, len(tally.regret) - run), 0, 1.0
+        for k in range(used):
+            _begin(one_of(lanes, k), prior, plan.key, first + run + k)
         for checkpoint in range(len(plan.checkpoints)):
-            while history.step < plan.checkpoints[checkpoint]:
-                if plan.stop[0]:
-                    return
-                start, attainable = scene.arrive(belief, world, history, truth, best, truth_rng)
-                if history.step < plan.random_start:
-                    x = truth_rng.integers(len(scores))
-                else:
-                    policy.fill(belief, history, policy_rng, scores)
-                    scene.bar(scores)
-                    x = history.last if _still_leads(scores, history.last) else highest(scores, policy_rng)
-                result = world.measure(start + x, truth[start + x], Stream(words, NOISE + start + x))
-                belief.observe(x, result)
-                history = scene.note(belief, world, history, x, result, truth, words)
-                earned += weight * truth[start + x]
-                lost += weight * (attainable - truth[start + x])
-                weight = weight * history.discount if weight > 1e-200 else 0.0  # subnormal numbers are slow
-            if not plan.cumulative or checkpoint == len(plan.checkpoints) - 1:
-                value, shortfall = scene.judge(belief, truth, best, tie_rng)
-            regret = lost if plan.cumulative else shortfall
-            tally.curve[checkpoint] += regret
-            tally.curve_squares[checkpoint] += regret * regret
-        tally.regret[run] = regret
-        tally.reward[run] = earned if plan.cumulative else value
-        tally.correct[run] = shortfall == 0.0
-
-
-class Simulator:
-    """One policy on one belief and truth. `run` may be called from several threads at once."""
-
-    def __init__(
-        self, belief: Belief, policy: Policy, truth: Truth, aim: Aim, task: Task, plan: Plan
-    ) -> None:
-        self.belief, self.policy, self.task, self.plan = belief, policy.prepare(belief, task), task, plan
-        self._truths = len(belief.pairs if isinstance(belief, Contextual) else belief)
-        self.world, self.scene = stage(belief, truth, aim, task.horizon, plan.random_start)
-        inner = self.world.likelihood if isinstance(self.world, RangeWorld) else self.world
-        compiles = isinstance(belief, CompiledBelief) and belief.compiles(self.policy.needs)
-        self._native = compiles and self.policy.has_kernel
-        self.compiled = self._native and not isinstance(inner, View | Bystander)
-
-    def run(self, first: int, count: int) -> Tally:
-        size, needs = len(self.belief), self.policy.needs
-        parts, rows = self.policy.routine(size)
-        states: list[Any] = [
-            state_of(self.belief, needs) if self._native else View(self.belief) for _ in range(2)
-        ]
-        history = with_memory(history_of(size, (), self.task.horizon, self.task.discount), rows)
-        history = history._replace(every_score=isinstance(self.scene, Restless))
-        tally = Tally(*np.zeros((3, count)), *np.zeros((2, len(self.plan.checkpoints))))
-        loop = (
-            specialised(_replicate, parts, states[0], self.world, self.scene, **NO_ALLOCATION)
-            if self.compiled
-            else _replicate
-        )
-        # The most written arrays are padded, so that no other thread's share a cache line with them.
-        words = np.zeros(NOISE + self._truths + 32, np.uint64)[16:-16]
-        work = np.split(np.zeros(self._truths + size + 32)[16:-16], [self._truths])
-        world = _private(self.world), _private(self.scene)
-        with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
-            loop(parts, *states, *world, history, self.plan, first, words, *work, tally)  # type: ignore[call-arg]
-        return tally
-
-
-def _private(world: Any) -> Any:
-    """A copy for one thread, since drawing a truth may write to a world's arrays."""
-    if isinstance(world, tuple):
-        return type(world)(*map(_private, world))
-    return world.copy() if isinstance(world, np.ndarray) else world
+            while step < plan.checkpoints[checkpoint]:
+                for k in range(used):
+                    if plan.stop[0]:
+                        return
+                    _decide(one_of(lanes, k), policy, plan, step, used == 1)
+                for k in range(used):
+                    _learn(one_of(lanes, k), step, weight)
+                step += 1
+                weight *= discount if weight > 1e-200 else 0.0  # subnormal numbers are slow
+            for k in range(used):
+                _assess(one_of(lanes, k), plan, checkpoint, run + k, tally)

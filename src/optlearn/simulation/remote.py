@@ -9,7 +9,8 @@ import cloudpickle
 from optlearn.errors import InputError
 from optlearn.executors import Cluster
 from optlearn.numerics.blas import one_thread
-from optlearn.simulation.loop import Simulator, Tally
+from optlearn.simulation.loop import Tally
+from optlearn.simulation.simulator import Simulator
 
 
 @contextlib.contextmanager
