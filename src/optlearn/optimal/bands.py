@@ -17,10 +17,12 @@ from numpy.typing import NDArray
 
 from optlearn.numerics.arrays import Floats, Ints
 from optlearn.numerics.compile import NO_ALLOCATION, VECTORISE, compiled, kernel
+from optlearn.numerics.prefetching import prefetch
 from optlearn.optimal.bandit import TIE, Arms, first_line
 
 NEGLIGIBLE = 1e-15  # dropping this much a step costs the value about as much as rounding it does
 LANES = 8  # lines are padded to whole vectors, since a scalar remainder would cost more than the rest
+_LEAD = 256  # how many states ahead of their use they are fetched
 
 Switches = NDArray[np.uint16]
 _Band = tuple[np.uint64, np.uint64, np.uint64]
@@ -65,15 +67,6 @@ def _span(later: Layer, block: int, successes: int, length: int) -> tuple[int, i
     low = max(min(later.low[line] - 1, later.low[failed], later.low[failed + 1]), 0)
     high = min(max(later.high[line], later.high[failed], later.high[failed + 1]), length)
     return low, (high - low + LANES - 1) & -LANES
-
-
-@kernel
-def _touch(layer: Layer, block: int) -> float:
-    """Read a block into the cache. The bounded reads that follow do not set off hardware prefetching."""
-    total = 0.0
-    for at in range(layer.start[first_line(block)], layer.start[first_line(block + 1) - 1], LANES):
-        total += layer.values[np.uint64(at)]
-    return total
 
 
 @compiled(**NO_ALLOCATION)
@@ -151,7 +144,7 @@ def solve_blocks(
     for block in range(*blocks):
         length, position, switch = step.pulls - block + 1, edges[block], 0
         total, rival_total = arms.alpha[0] + arms.beta[0] + (length - 1), arms.alpha[1] + arms.beta[1] + block
-        alpha, means[-1] = arms.alpha[0], _touch(later, block + 1)
+        alpha = arms.alpha[0]
         for i in range(length + LANES):  # the padding's mean of 1 gives it a W of 0
             means[i] = (alpha + i) / total if i < length else 1.0
         for j in range(block + 1):
@@ -160,6 +153,10 @@ def solve_blocks(
             rival, own = (arms.alpha[1] + j) / rival_total, _band(later, at, low)
             loses, wins = _band(later, failed, low), _band(later, failed + 1, low)
             line = _Line(1 / (total + 1), rival, 1 / (rival_total + 1), own, loses, wins)
+            for index in range(
+                0, width, LANES
+            ):  # the bounded reads below do not set off hardware prefetching
+                prefetch(later.values, later.start[failed] + _LEAD + index)
             below = settled = 0
             for index in range(width):
                 k = np.uint64(index)

@@ -89,7 +89,7 @@ class _Half:
         self.solved, self.spare = self.spare, self.solved
         parts = itertools.pairwise([0, *cuts, blocks])
         return [
-            functools.partial(solving, part, np.empty(step.pulls + LANES + 2), switches) for part in parts
+            functools.partial(solving, part, np.empty(step.pulls + LANES + 1), switches) for part in parts
         ]
 
 
