@@ -195,3 +195,15 @@ def test_replications_side_by_side_match_those_run_alone(belief, policy, options
     together = ol.compare(belief, {"it": policy}, 60, 150, **options).tallies["it"]
     monkeypatch.setattr(simulator, "_LANES", 1)
     np.testing.assert_equal(together, ol.compare(belief, {"it": policy}, 60, 150, **options).tallies["it"])
+
+
+def test_a_policy_built_on_another_sees_all_its_scores():
+    """In a simulation, BayesUCB alone leaves at minus infinity the scores that cannot be the highest."""
+    seen = []
+
+    def watching(belief, history):
+        seen.append(p.BayesUCB().scores(belief, history))
+        return seen[-1]
+
+    ol.compare(COINS, p.Rule(watching), 30, 1, truth=[1, 0, 0])
+    assert np.isfinite(seen).all()

@@ -116,7 +116,7 @@ class Policy(ABC):
             raise InputError(f"{type(self).__name__} needs a horizon (a study's `budget`). {otherwise}")
 
     def checked_score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
-        scores = np.asarray(self.score(belief, history, rng), dtype=float)
+        scores = np.asarray(self.score(belief, history._replace(every_score=True), rng), dtype=float)
         if scores.shape != (len(belief),) or np.isnan(scores).any():
             problem = "a NaN" if scores.shape == (len(belief),) else f"an array of shape {scores.shape}"
             raise InputError(
