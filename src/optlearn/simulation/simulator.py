@@ -43,7 +43,7 @@ class Simulator:
             loop = specialised(replicate, policy, lane.belief, self.world, self.scene, **NO_ALLOCATION)
             width = max(min(_CACHE_BYTES // _bytes_in(lane), _LANES, count), 1)
             loop(policy, lane.belief, stacked(lane, width), width, self.plan, first, tally)
-        else:
+        else:  # one replication at a time, since a user's policy may keep state through a run
             with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
                 replicate(policy, self._prior(), [lane], 1, self.plan, first, tally)
         return tally
