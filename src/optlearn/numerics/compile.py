@@ -1,4 +1,4 @@
-"""The one route to Numba.
+"""The decorators through which all code is compiled.
 
 - `kernel`: a plain function that compiled code may also call.
 - `struct`: a named tuple of arrays whose methods are kernels.
