@@ -9,7 +9,7 @@ import pytest
 import optlearn as ol
 from optlearn import beliefs as b
 from optlearn import policies as p
-from optlearn.simulation import PROBLEMS
+from optlearn.simulation import PROBLEMS, simulator
 
 COINS = b.BetaBernoulli(np.ones(3), 1)
 
@@ -148,9 +148,62 @@ def test_plot_has_a_line_per_policy_and_escapes_names():
         ({"truth": [0.1, 0.2, 7]}, "BetaBernoulli cannot take"),
         ({"truth": b.Normal(np.zeros(3), 1, 1)}, "BetaBernoulli cannot take"),
         ({"policies": {"ts": p.Thompson}}, "must be a policy"),
+        ({"policies": [p.Thompson]}, r"write Thompson\(\)"),
+        ({"policies": [lambda belief, history: 0]}, "Rule makes one"),
         ({"belief": "bubek1"}, "Did you mean 'bubeck1'"),
     ],
 )
 def test_bad_arguments(options, message):
     with pytest.raises(ol.InputError, match=message):
         ol.compare(**{"belief": COINS, "policies": p.Thompson(), "horizon": 5, **options})
+
+
+@pytest.mark.parametrize("parent", [p.Thompson, p.ChickGans, p.HOO])
+def test_a_subclass_of_a_built_in_policy_runs_its_own_score(parent):
+    class Last(parent):
+        def score(self, belief, history, rng):
+            return np.arange(len(belief))
+
+    result = ol.compare(b.Normal([0, 0], 1, 1), Last(), 10, 5, truth=[1, 0])
+    assert result.regrets().Last.tolist() == [10] * 5
+
+
+def test_listed_policies_of_one_class_are_told_apart():
+    class Shy(p.Policy):
+        def __init__(self, z):
+            self.z = z
+
+        def score(self, belief, history, rng):
+            return belief.mean - self.z * belief.sd
+
+    names = ol.compare(COINS, [Shy(1), Shy(2), p.UCB(), p.Thompson(), p.Thompson()], 2, 2).summary().index
+    assert list(names) == ["Shy(z=1)", "Shy(z=2)", "UCB", "Thompson 4", "Thompson 5"]
+
+
+@pytest.mark.parametrize(
+    ("belief", "policy", "options"),
+    [
+        (COINS, p.UCB(), {"discount": 0.9, "random_start": 2}),
+        (COINS, p.LookupTable([[1, 0], [2, 1], [0, 2]]), {"objective": "final"}),
+        (b.BetaBernoulli(np.ones(30), 1), p.UCB(), {}),
+        (b.NormalGamma(np.zeros(5), 1, 3, 3), p.Thompson(), {}),
+        (COINS, p.AnytimeKG(), {"truth": ol.Environment(jumps=0.1, availability=0.7)}),
+    ],
+    ids=lambda part: type(part).__name__,
+)
+def test_replications_side_by_side_match_those_run_alone(belief, policy, options, monkeypatch):
+    together = ol.compare(belief, {"it": policy}, 60, 150, **options).tallies["it"]
+    monkeypatch.setattr(simulator, "_LANES", 1)
+    np.testing.assert_equal(together, ol.compare(belief, {"it": policy}, 60, 150, **options).tallies["it"])
+
+
+def test_a_policy_built_on_another_sees_all_its_scores():
+    """In a simulation, BayesUCB alone leaves at minus infinity the scores that cannot be the highest."""
+    seen = []
+
+    def watching(belief, history):
+        seen.append(p.BayesUCB().scores(belief, history))
+        return seen[-1]
+
+    ol.compare(COINS, p.Rule(watching), 30, 1, truth=[1, 0, 0])
+    assert np.isfinite(seen).all()

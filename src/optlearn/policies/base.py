@@ -3,8 +3,10 @@
 import collections
 import dataclasses
 import functools
+import inspect
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import Any, ClassVar, Literal, NamedTuple, dataclass_transform
 
 import numpy as np
@@ -16,9 +18,9 @@ from optlearn.beliefs.view import View
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, whole
 from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised, struct
-from optlearn.numerics.random import Stream, stream_from
+from optlearn.numerics.random import Stream, generator_from, stream_from
 from optlearn.optimal.program import checked_aim
-from optlearn.policies.history import History, history_of
+from optlearn.policies.history import History, history_of, with_memory
 
 Kind = Literal["PFA", "CFA", "VFA", "DLA"]
 Objective = Literal["final", "cumulative"]
@@ -36,6 +38,11 @@ class Task(NamedTuple):
         discount = checked_aim(objective, discount)[1]
         return cls(objective, math.inf if horizon is None else float(whole("horizon", horizon)), discount)
 
+    @property
+    def endless(self) -> bool:
+        """Whether neither a horizon nor a discount bounds the future."""
+        return self.horizon == math.inf and self.discount == 1
+
 
 class Policy(ABC):
     """Scores the alternatives; the highest score is chosen, and ties are broken at random.
@@ -48,6 +55,8 @@ class Policy(ABC):
     needs: ClassVar[tuple[str, ...]] = ()
     # True where a score is the mean plus what learning is worth, in the same units.
     scores_rewards: ClassVar[bool] = False
+    # True where a kernel's choice depends on `history.last` or `history.last_result`.
+    reads_last: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -60,8 +69,19 @@ class Policy(ABC):
 
     def prepare(self, belief: Belief, task: Task) -> "Policy":
         """The policy to run on this belief and task. Refuses a pairing that cannot work."""
+        if isinstance(self.needs, str):
+            raise InputError(f"{type(self).__name__}.needs must be a tuple, as in ({self.needs!r},).")
         belief.require(self.needs, type(self).__name__)
         return self
+
+    @property
+    def has_kernel(self) -> bool:
+        """Whether `routine` can be compiled."""
+        return False
+
+    def routine(self, alternatives: int) -> "Routine":
+        """What a simulation runs at each decision."""
+        return Routine(_Scoring(self), 0)
 
     def scores(
         self,
@@ -76,6 +96,7 @@ class Policy(ABC):
             raise InputError(
                 f"The history has {len(history.counts)} alternatives and the belief {len(belief)}."
             )
+        checked_aim(objective, 1.0)
         policy = self.prepare(belief, Task(objective, history.horizon, history.discount))
         return policy.checked_score(belief, history, np.random.default_rng(rng))
 
@@ -90,14 +111,33 @@ class Policy(ABC):
         rng = np.random.default_rng(rng)
         return highest(self.scores(belief, history, objective, rng), rng)  # type: ignore[arg-type]
 
+    def require_horizon(self, task: Task, otherwise: str) -> None:
+        if task.horizon == math.inf:
+            raise InputError(f"{type(self).__name__} needs a horizon (a study's `budget`). {otherwise}")
+
     def checked_score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
-        scores = np.asarray(self.score(belief, history, rng), dtype=float)
+        scores = np.asarray(self.score(belief, history._replace(every_score=True), rng), dtype=float)
         if scores.shape != (len(belief),) or np.isnan(scores).any():
             problem = "a NaN" if scores.shape == (len(belief),) else f"an array of shape {scores.shape}"
             raise InputError(
                 f"{type(self).__name__}.score must give {len(belief)} numbers, but gave {problem}."
             )
         return scores
+
+    def __repr__(self) -> str:
+        """Shows the constructor's arguments that are kept as attributes, which tell two of a kind apart."""
+        kept = [name for name in inspect.signature(type(self)).parameters if hasattr(self, name)]
+        return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in kept)})"
+
+
+def checked_policy(name: str, policy: object) -> Policy:
+    """The argument `name`, if it is a policy."""
+    if isinstance(policy, Policy):
+        return policy
+    if isinstance(policy, type) and issubclass(policy, Policy):
+        raise InputError(f"{name} must be a policy, not its class: write {policy.__name__}().")
+    advice = " ol.policies.Rule makes one from a function." if callable(policy) else ""
+    raise InputError(f"{name} must be a policy such as ol.policies.Thompson(), not {policy!r}.{advice}")
 
 
 @kernel
@@ -125,8 +165,38 @@ def fill_choice(scores: Floats, x: int) -> None:
     scores[x] = 1.0
 
 
+def state_of(belief: Belief, needs: Collection[str]) -> Any:
+    """A private state that compiled code can use for these needs, or failing that a `View`."""
+    compiles = isinstance(belief, CompiledBelief) and belief.compiles(needs)
+    return belief.state(needs) if compiles else View(belief)  # type: ignore[attr-defined]
+
+
 def _fill(policy: Any, belief: State, history: History, rng: Stream, scores: Floats) -> None:
     policy.fill(belief, history, rng, scores)
+
+
+class Routine(NamedTuple):
+    """A struct whose `fill` kernel writes a policy's scores, and the rows of `history.memory` that it uses."""
+
+    packed: Any
+    rows: int
+
+    def scores(self, state: State, history: History, rng: np.random.Generator) -> Floats:
+        """One decision's scores, by machine code unless `state` is a `View`."""
+        scores = np.empty(len(state.mean))
+        fill = _fill if isinstance(state, View) else specialised(_fill, self.packed, state, **NO_ALLOCATION)
+        with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
+            fill(self.packed, state, with_memory(history, self.rows), stream_from(rng), scores)
+        return scores
+
+
+class _Scoring(NamedTuple):
+    """Stands in for a kernel, by giving the belief object and a NumPy generator to `score`."""
+
+    policy: Policy
+
+    def fill(self, view: View, history: History, rng: Stream, scores: Floats) -> None:
+        scores[:] = self.policy.checked_score(view.belief, history, generator_from(rng))
 
 
 @dataclass_transform(frozen_default=True)
@@ -157,18 +227,18 @@ class CompiledPolicy(Policy):
         values = [getattr(self, field.name) for field in dataclasses.fields(self)] or [0]  # type: ignore[arg-type]
         return self.Fields(*(_pack(value) for value in values))
 
+    @property
+    def has_kernel(self) -> bool:
+        return type(self).score is CompiledPolicy.score  # a user's subclass may have scores of its own
+
+    def routine(self, alternatives: int) -> Routine:
+        if not self.has_kernel:
+            return super().routine(alternatives)
+        return Routine(self.packed, self.memory_rows(alternatives))
+
     def score(self, belief: Belief, history: History, rng: np.random.Generator) -> Floats:
-        scores = np.empty(len(belief))
-        history = history._replace(memory=np.zeros((self.memory_rows(len(belief)), len(belief))))
-        if isinstance(belief, CompiledBelief) and belief.compiles(self.needs):
-            state = belief.state(self.needs)
-            specialised(_fill, self.packed, state, **NO_ALLOCATION)(
-                self.packed, state, history, stream_from(rng), scores
-            )
-        else:
-            with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
-                self.packed.fill(View(belief), history, stream_from(rng), scores)
-        return scores
+        routine = Routine(self.packed, self.memory_rows(len(belief)))
+        return routine.scores(state_of(belief, self.needs), history, rng)
 
 
 def _pack(value: Any) -> Any:

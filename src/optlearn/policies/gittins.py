@@ -1,7 +1,7 @@
 """Policies that choose the highest Gittins index, or an approximation to it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import State
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, number, positive
-from optlearn.numerics.compile import struct
+from optlearn.numerics.compile import kernel, struct
 from optlearn.numerics.random import Stream
 from optlearn.optimal.bandit import worth
 from optlearn.optimal.gittins import (
@@ -23,7 +23,14 @@ from optlearn.optimal.gittins import (
 from optlearn.optimal.index_table import IndexTable, bonus_line, index_table
 from optlearn.policies.base import CompiledPolicy, Policy, Task
 from optlearn.policies.history import History
-from optlearn.policies.planning import PlanningPolicy, Prepared, pulls_left
+from optlearn.policies.planning import PlanningPolicy, Prepared
+
+_STAMPS, _FLOORS, _INTERCEPTS, _SLOPES, _ROWS = range(5)  # rows of the policy's memory
+
+
+@kernel
+def _stale(history: History, x: int, left: float) -> bool:
+    return bool((history.memory[_STAMPS, x] != history.counts[x] + 1) | (left <= history.memory[_FLOORS, x]))
 
 
 @struct
@@ -32,25 +39,34 @@ class _Lookup(NamedTuple):
 
     table: IndexTable
     finite: bool
-    rows: int = 4
+    rows: int = _ROWS
 
     def fill(self, belief: State, history: History, rng: Stream, scores: Floats) -> None:
-        stamps, floors = history.memory[0], history.memory[1]
-        intercepts, slopes = history.memory[2], history.memory[3]
-        left = pulls_left(history) if self.finite else math.inf
-        root = math.sqrt(worth(left, self.table.discount)) if self.finite else 0.0
-        for x in range(len(scores)):
-            if stamps[x] != history.counts[x] + 1 or left <= floors[x]:
-                stamps[x] = history.counts[x] + 1
-                intercepts[x], slopes[x], floors[x] = bonus_line(
-                    self.table, x, history.counts[x], left, belief.mean[x], belief.sd[x]
-                )
-            scores[x] = belief.mean[x] + (intercepts[x] + slopes[x] * root)
+        stamps, floors = history.memory[_STAMPS], history.memory[_FLOORS]
+        intercepts, slopes = history.memory[_INTERCEPTS], history.memory[_SLOPES]
+        left = history.decisions_left() if self.finite else math.inf
+        future = worth(left, self.table.discount) if self.finite else 1 / (1 - self.table.discount)
+        root = math.sqrt(future)
+        # Mostly only the last choice is out of date. Starting there saves a branch that is hard to predict.
+        last = max(history.last, 0)
+        for start, stop in (last, last + 1), (0, len(scores)):
+            for x in range(start, stop):
+                if _stale(history, x, left):
+                    stamps[x] = history.counts[x] + 1
+                    intercepts[x], slopes[x], floors[x] = bonus_line(
+                        self.table, x, history.counts[x], left, future, belief.mean[x], belief.sd[x]
+                    )
+            others = False
+            for x in range(len(scores)):
+                scores[x] = belief.mean[x] + (intercepts[x] + slopes[x] * root)
+                others |= _stale(history, x, left)
+            if not others:
+                return
 
 
 def _discount_for(name: str, discount: float | None, task: Task) -> float:
     """The policy's own discount, else the task's, else that of a run lasting `horizon` on average."""
-    if discount is None and task.discount == 1 and task.horizon == math.inf:
+    if discount is None and task.endless:
         raise InputError(f"{name} needs a discount or a horizon. AnytimeKG needs neither.")
     if discount is None:
         return task.discount if task.discount < 1 else min(1 - 1 / task.horizon, MAX_DISCOUNT)
@@ -102,7 +118,7 @@ class FiniteHorizonGittins(PlanningPolicy):
         return _Lookup(index_table(belief, outlook_of(task.discount, task.horizon), task.horizon), True)
 
     def decide(self, run: Prepared, history: History, rng: np.random.Generator) -> Floats:
-        return gittins_index(run.belief, history.discount, int(pulls_left(history)))
+        return gittins_index(run.belief, history.discount, int(history.decisions_left()))
 
 
 class ChickGans(CompiledPolicy):
@@ -122,7 +138,7 @@ class ChickGans(CompiledPolicy):
 
     def prepare(self, belief: Belief, task: Task) -> Policy:
         super().prepare(belief, task)
-        return ChickGans(max(_discount_for("ChickGans", self.discount, task), 1e-300))
+        return replace(self, discount=max(_discount_for("ChickGans", self.discount, task), 1e-300))
 
     def memory_rows(self, alternatives: int) -> int:
         return 2

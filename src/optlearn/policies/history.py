@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optlearn.numerics.arrays import Floats, whole
-from optlearn.numerics.compile import kernel, struct
+from optlearn.numerics.arrays import Floats, number, whole
+from optlearn.numerics.compile import struct
+from optlearn.optimal.bandit import worth
 
 
 @struct
@@ -34,7 +35,7 @@ class History(NamedTuple):
         share = 1 / self.counts[x]
         self.averages[x] += (result - self.averages[x]) * share
         self.spreads[x] = math.sqrt(share)
-        return _at(self, self.step + 1, x, result)
+        return self.moved_to(self.step + 1, x, result)
 
     def cleared(self) -> "History":
         """The history before any result, in the same arrays."""
@@ -42,30 +43,34 @@ class History(NamedTuple):
         self.averages[:] = 0.0
         self.spreads[:] = math.inf
         self.memory[:] = 0.0
-        return _at(self, 0, -1, 0.0)
+        return self.moved_to(0, -1, 0.0)
 
-    def future(self) -> float:
-        """The discounted number of decisions after this one: N - n, or gamma (1 - gamma^(N - n))/(1 - gamma)."""
-        left = max(self.horizon - self.step - 1, 0.0)
-        return (
-            left if self.discount == 1.0 else self.discount * (1 - self.discount**left) / (1 - self.discount)
+    def moved_to(self, step: int, last: int, result: float) -> "History":
+        """The same arrays, at another step and with another last choice and result."""
+        return History(
+            step,
+            self.horizon,
+            self.discount,
+            last,
+            result,
+            self.counts,
+            self.averages,
+            self.spreads,
+            self.memory,
+            self.every_score,
         )
 
+    def decisions_left(self) -> float:
+        """How many remain, counting this one. Past the horizon, each is treated as the last."""
+        return max(self.horizon - self.step, 1.0)
 
-@kernel
-def _at(old: History, step: int, last: int, result: float) -> History:
-    return History(
-        step,
-        old.horizon,
-        old.discount,
-        last,
-        result,
-        old.counts,
-        old.averages,
-        old.spreads,
-        old.memory,
-        old.every_score,
-    )
+    def future(self) -> float:
+        """The discounted number of decisions after this one."""
+        return self.discount * worth(self.decisions_left() - 1, self.discount)
+
+    def guessed_future(self, scale: float) -> float:
+        """A stand-in for `future` that needs no horizon: a run that has lasted long will last long."""
+        return scale * (self.step + 30)
 
 
 def history_of(
@@ -75,8 +80,16 @@ def history_of(
     discount: float = 1.0,
 ) -> History:
     """The history of these (alternative, result) pairs."""
+    if horizon != math.inf:
+        number("horizon", horizon, 0)
+    alternatives, discount = whole("alternatives", alternatives, 0), number("discount", discount, 0, 1)
     arrays = (*np.zeros((3, alternatives)), np.zeros((0, alternatives)))
-    history = History(0, float(horizon), float(discount), -1, 0.0, *arrays, True).cleared()  # type: ignore[call-arg, arg-type]
+    history = History(0, float(horizon), discount, -1, 0.0, *arrays, True).cleared()  # type: ignore[call-arg, arg-type]
     for x, result in results:
         history = history.after(whole("An alternative", x, 0, alternatives - 1), float(result))
     return history
+
+
+def with_memory(history: History, rows: int) -> History:
+    """The same history, with this many blank rows for a policy's own use."""
+    return history._replace(memory=np.zeros((rows, len(history.counts))))

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,13 +12,14 @@ from optlearn.executors import Workplace, cluster_of
 from optlearn.numerics.arrays import whole
 from optlearn.numerics.threads import core_count, in_background
 from optlearn.policies import Auto, Policy
-from optlearn.policies.base import Objective, Task
+from optlearn.policies.base import Objective, Task, checked_policy
 from optlearn.progress import Progress, progress_bar
 from optlearn.simulation.comparison import Comparison
-from optlearn.simulation.loop import Plan, Simulator, Tally
-from optlearn.simulation.problems import Aim, Problem, posed
+from optlearn.simulation.loop import Plan, Tally
+from optlearn.simulation.problems import Problem, posed
 from optlearn.simulation.remote import submitted
-from optlearn.simulation.worlds import Truth
+from optlearn.simulation.simulator import Simulator
+from optlearn.simulation.staging import Aim, Truth
 
 MAX_HORIZON = 10**9
 MAX_REPLICATIONS = 10**7
@@ -57,10 +57,9 @@ def compare(
     or a `concurrent.futures.Executor`, does the work in place of `threads`, with the same numbers.
     """
     problem = posed(belief, horizon, objective, truth)
-    aim: Objective = (
-        "cumulative" if problem.objective == "largest" else problem.objective
-    )  # as policies see it
-    task = Task.checked(aim, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)
+    # A policy that seeks the largest result treats each one as a reward.
+    seen: Objective = "cumulative" if problem.objective == "largest" else problem.objective
+    task = Task.checked(seen, whole("horizon", problem.horizon, 1, MAX_HORIZON), discount)
     replications = whole("replications", replications, 1, MAX_REPLICATIONS)
     threads = core_count() if threads is None else whole("threads", threads, 1, 1024)
     key = int(np.random.default_rng(whole("seed", seed, 0)).integers(2**63))
@@ -80,7 +79,10 @@ def compare(
         raise InputError(
             'To seek the "largest" result, Auto needs the belief Empirical(..., best_of=horizon).'
         )
-    simulators = {name: Simulator(problem.belief, p, problem.truth, task, plan) for name, p in named.items()}
+    simulators = {
+        name: Simulator(problem.belief, p, problem.truth, problem.objective, task, plan)
+        for name, p in named.items()
+    }
     with contextlib.ExitStack() as stack:
         cluster, parts = stack.enter_context(cluster_of(executor)), {}
         for name, simulator in simulators.items():
@@ -96,21 +98,21 @@ def compare(
 
 
 def _named(policies: Mapping[str, Policy] | Sequence[Policy] | Policy) -> dict[str, Policy]:
-    if not isinstance(policies, Mapping):
-        listed: Sequence[Any] = policies if isinstance(policies, list | tuple) else [policies]
-        kinds = [type(policy).__name__ for policy in listed]
-        policies = {}
-        for number, (kind, policy) in enumerate(zip(kinds, listed, strict=True), start=1):
-            shown = repr(policy) if kinds.count(kind) > 1 else kind
-            policies[f"{kind} {number}" if shown.startswith("<") or shown in policies else shown] = policy
-    if not policies:
-        raise InputError("policies is empty.")
-    for name, policy in policies.items():
-        if not isinstance(policy, Policy):
-            raise InputError(
-                f"policies[{name!r}] must be a policy such as ol.policies.Thompson(), not {policy!r}."
+    """A listed policy goes by its class, and if another shares that, by its arguments or else its place."""
+    if isinstance(policies, Mapping):
+        named = {name: checked_policy(f"policies[{name!r}]", policy) for name, policy in policies.items()}
+    else:
+        given: Sequence[object] = policies if isinstance(policies, list | tuple) else [policies]
+        listed, named = [checked_policy("Each of policies", policy) for policy in given], {}
+        kinds, shown = [type(policy).__name__ for policy in listed], [repr(policy) for policy in listed]
+        for place, (kind, text) in enumerate(zip(kinds, shown, strict=True)):
+            name = (
+                kind if kinds.count(kind) == 1 else text if shown.count(text) == 1 else f"{kind} {place + 1}"
             )
-    return dict(policies)
+            named[name] = listed[place]
+    if not named:
+        raise InputError("policies is empty.")
+    return named
 
 
 def _batches(simulator: Simulator, replications: int) -> list[tuple[int, int]]:

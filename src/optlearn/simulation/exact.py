@@ -14,14 +14,15 @@ from optlearn.numerics.compile import NO_ALLOCATION, compiled, kernel, specialis
 from optlearn.numerics.random import Stream
 from optlearn.numerics.special import log_beta
 from optlearn.optimal.resources import MAX_HOURS, Cost
-from optlearn.policies import History, LookupTable, Policy, history_of
-from optlearn.policies.base import CompiledPolicy, Objective, Task
+from optlearn.policies.base import Objective, Policy, Task, checked_policy
+from optlearn.policies.history import History, history_of, with_memory
 from optlearn.simulation.shares import OwnShare, share_of
 
 # A cell holds a state's chance; the reward so far, times that chance; P(first arm is the better) given the
 # state; and B(a + c, b + d)/(B(a, b) B(c, d)), in terms of which one result changes that probability.
 _MASS, _EARNED, _AHEAD, _OVERLAP, _CELL = range(5)
 _LAST_RESULTS = 4  # a policy that may look at the last result has a cell for each arm and result
+_NEGLIGIBLE = 1e-100  # a smaller chance cannot show, and subnormal numbers are slow
 _SECONDS_PER_CELL = {True: 5e-8, False: 2e-5}
 
 
@@ -87,23 +88,10 @@ def _advance(
     rule: Any, pull: _Pull, belief: BetaState, blank: History, rng: Stream, scores: Floats, moments: Floats
 ) -> None:
     for i, j, last in np.ndindex(pull.cells.shape[:3]):
-        if (
-            pull.cells[i, j, last, _MASS] > 1e-100
-        ):  # anything less cannot show, and subnormal numbers are slow
+        if pull.cells[i, j, last, _MASS] > _NEGLIGIBLE:
             _place(belief, blank, pull.prior, 0, pull.pulls - pull.second, i)
             _place(belief, blank, pull.prior, 1, pull.second, j)
-            history = History(
-                pull.pulls,
-                blank.horizon,
-                blank.discount,
-                last // 2 if pull.pulls else -1,
-                float(last % 2),
-                blank.counts,
-                blank.averages,
-                blank.spreads,
-                blank.memory,
-                False,
-            )
+            history = blank.moved_to(pull.pulls, last // 2 if pull.pulls else -1, float(last % 2))
             share = rule.first_share(belief, history, rng, scores, pull.cells[i, j, last, _AHEAD])
             _spread(pull, belief, (i, j, last), share, moments)
 
@@ -184,21 +172,14 @@ def evaluate_exactly(
     """
     if not isinstance(belief, BetaBernoulli) or len(belief) != 2:
         raise InputError(f"Exact evaluation needs a BetaBernoulli belief about two arms, not {belief!r}.")
-    for name, counts in (
-        ("alpha", belief.alpha),
-        ("beta", belief.beta),
-    ):  # beyond, `_overlap` loses its digits
+    # Beyond these limits, `_overlap` loses its digits.
+    for name, counts in ("alpha", belief.alpha), ("beta", belief.beta):
         require(name, counts, (counts >= 1e-6) & (counts <= 1e8), "from 1e-6 to 1e8 for exact evaluation")
-    if not isinstance(policy, Policy):
-        raise InputError(f"policy must be a policy such as ol.policies.Thompson(), not {policy!r}.")
-    task, rates = (
-        Task.checked(objective, whole("horizon", horizon, 1, 10**6), discount),
-        _checked_rates(truth),
-    )
-    prepared = policy.prepare(belief, task)
-    native = isinstance(prepared, CompiledPolicy)
-    forgetful = native and type(prepared).__module__.startswith("optlearn.")
-    lasts = 1 if forgetful and not isinstance(prepared, LookupTable) else _LAST_RESULTS
+    task = Task.checked(objective, whole("horizon", horizon, 1, 10**6), discount)
+    rates = _checked_rates(truth)
+    prepared = checked_policy("policy", policy).prepare(belief, task)
+    native = prepared.has_kernel
+    lasts = 1 if native and not prepared.reads_last else _LAST_RESULTS
     cells = [lasts * math.comb(int(horizon) + 3, k) for k in (3, 4)]
     cost = Cost(8.0 * _CELL * (cells[0] + lasts * (horizon + 2) ** 2), cells[1] * _SECONDS_PER_CELL[native])
     cost.check(f"Evaluating to horizon {horizon:,}", "Simulate it with compare.", max_gb, max_hours)
@@ -217,8 +198,8 @@ def _run_forward(
 ) -> tuple[Floats, list[Floats]]:
     """The first two moments of the cumulative reward, and the last layer, by pulls of the second arm."""
     rule, prior, state = share_of(policy), belief.state(), belief.state()
-    rows = policy.memory_rows(2) if isinstance(policy, CompiledPolicy) else 0
-    blank = history_of(2, (), task.horizon, task.discount)._replace(memory=np.zeros((rows, 2)))
+    blank = with_memory(history_of(2, (), task.horizon, task.discount), policy.routine(2).rows)
+    blank = blank._replace(every_score=False)
     step = _advance if isinstance(rule, OwnShare) else specialised(_advance, rule, **NO_ALLOCATION)
     layer, rng, parts = [np.zeros((1, 1, lasts, _CELL))], Stream(np.zeros(1, np.uint64), 0), []
     layer[0][0, 0, 0] = 1, 0, _chance_ahead(belief.alpha, belief.beta), _overlap(belief.alpha, belief.beta)

@@ -1,32 +1,25 @@
-"""The simulator's inner loop. The same function runs compiled, or interpreted for users' own parts."""
+"""The simulator's inner loop. The same functions run compiled, or interpreted for users' own parts.
+
+A decision waits on the result before it, through a chain of divisions and comparisons. So a few replications run side
+by side, each in a lane of its own, and the processor works on one lane while another waits.
+"""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from optlearn.beliefs import Belief, Contextual, Empirical
-from optlearn.beliefs.compiled import CompiledBelief, State, top_two
-from optlearn.beliefs.view import View
-from optlearn.errors import InputError
+from optlearn.beliefs.compiled import State, top_two
 from optlearn.numerics.arrays import Floats, Ints
-from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised
-from optlearn.numerics.random import Stream, Words, generator_from
-from optlearn.policies.base import CompiledPolicy, Policy, Task, highest
-from optlearn.policies.history import History, history_of
-from optlearn.simulation.environment import Adversary, Contest, Environment, Restless
-from optlearn.simulation.scenes import (
-    NOISE,
-    POLICY,
-    TIES,
-    TRUTH,
-    Bystander,
-    Hidden,
-    Largest,
-    OneChoice,
-    WholeMap,
-    scene_for,
-)
-from optlearn.simulation.worlds import Measured, RangeWorld, Truth, world_for
+from optlearn.numerics.compile import kernel
+from optlearn.numerics.random import Stream, Words
+from optlearn.numerics.stacks import one_of
+from optlearn.policies.base import highest
+from optlearn.policies.history import History
+from optlearn.simulation.scenes import NOISE, POLICY, TIES, TRUTH, Bystander
+
+# A lane's notes: the best true value, the best on offer, the last result, and the reward and regret so far.
+_BEST, _ATTAINABLE, _RESULT, _EARNED, _LOST, NOTES = range(6)
+# Its places: the last choice, and where that decision's alternatives start in the truth.
+_CHOICE, _START, PLACES = range(3)
+_FEW_ALTERNATIVES = 24
 
 
 class Plan(NamedTuple):
@@ -47,6 +40,36 @@ class Tally(NamedTuple):
     curve_squares: Floats
 
 
+class Lane(NamedTuple):
+    """All that one replication changes."""
+
+    belief: State
+    world: State
+    scene: Bystander
+    history: History
+    words: Words
+    truth: Floats
+    scores: Floats
+    notes: Floats
+    places: Ints
+
+
+@kernel
+def _begin(lane: Lane, prior: State, key: int, replication: int) -> None:
+    for slot in range(len(lane.words)):
+        Stream(lane.words, slot).place(key, replication)
+    lane.belief.reset(prior)
+    lane.history.cleared()
+    lane.world.draw(Stream(lane.words, TRUTH), lane.truth)
+    lane.notes[:] = 0.0
+    lane.notes[_BEST], lane.places[_CHOICE] = top_two(lane.truth)[1], -1
+
+
+@kernel
+def _history(lane: Lane, step: int) -> History:
+    return lane.history.moved_to(step, int(lane.places[_CHOICE]), lane.notes[_RESULT])
+
+
 @kernel
 def _still_leads(scores: Floats, last: int) -> bool:
     """Usually true, and the processor can run ahead on that guess where it would have to wait for an argmax."""
@@ -56,143 +79,74 @@ def _still_leads(scores: Floats, last: int) -> bool:
     return last >= 0 and rivals == 1
 
 
-def _replicate(
-    policy: Any,
-    belief: State,
-    prior: State,
-    world: State,
-    scene: Bystander,
-    blank: History,
-    plan: Plan,
-    first: int,
-    words: Words,
-    truth: Floats,
-    scores: Floats,
-    tally: Tally,
+@kernel
+def _decide(lane: Lane, policy: Any, plan: Plan, step: int, alone: bool) -> None:
+    history, scores = _history(lane, step), lane.scores
+    truth_rng, policy_rng = Stream(lane.words, TRUTH), Stream(lane.words, POLICY)
+    lane.places[_START], lane.notes[_ATTAINABLE] = lane.scene.arrive(
+        lane.belief, lane.world, history, lane.truth, lane.notes[_BEST], truth_rng
+    )
+    if step < plan.random_start:
+        lane.places[_CHOICE] = truth_rng.integers(len(scores))
+        return
+    policy.fill(lane.belief, history, policy_rng, scores)
+    lane.scene.bar(scores)
+    # A wrong guess would throw away the other lanes' work too, which costs more than a short argmax.
+    if alone or len(scores) > _FEW_ALTERNATIVES:
+        if _still_leads(scores, history.last):
+            return
+    else:
+        lane.places[_CHOICE], first, second = top_two(scores)
+        if first > second:
+            return
+    lane.places[_CHOICE] = highest(scores, policy_rng)
+
+
+@kernel
+def _learn(lane: Lane, step: int, weight: float) -> None:
+    """The nth result of an alternative is the same for every policy."""
+    x = max(int(lane.places[_CHOICE]), 0)  # lets the compiler drop its checks for negative indices
+    at = max(int(lane.places[_START]), 0) + x
+    result = lane.world.measure(at, lane.truth[at], Stream(lane.words, NOISE + at))
+    lane.belief.observe(x, result)
+    after = lane.scene.note(lane.belief, lane.world, _history(lane, step), x, result, lane.truth, lane.words)
+    lane.notes[_RESULT] = after.last_result
+    lane.notes[_EARNED] += weight * lane.truth[at]
+    lane.notes[_LOST] += weight * (lane.notes[_ATTAINABLE] - lane.truth[at])
+
+
+@kernel
+def _assess(lane: Lane, plan: Plan, checkpoint: int, run: int, tally: Tally) -> None:
+    value = shortfall = 0.0
+    if not plan.cumulative or checkpoint == len(plan.checkpoints) - 1:
+        tie_rng = Stream(lane.words, TIES)
+        value, shortfall = lane.scene.judge(lane.belief, lane.truth, lane.notes[_BEST], tie_rng)
+    regret = lane.notes[_LOST] if plan.cumulative else shortfall
+    tally.curve[checkpoint] += regret
+    tally.curve_squares[checkpoint] += regret * regret
+    tally.regret[run] = regret
+    tally.reward[run] = lane.notes[_EARNED] if plan.cumulative else value
+    tally.correct[run] = shortfall == 0.0
+
+
+def replicate(
+    policy: Any, prior: State, lanes: Any, width: int, plan: Plan, first: int, tally: Tally
 ) -> None:
-    """Replications `first`, `first + 1`, ... The nth result of an alternative is the same for every policy."""
-    truth_rng, policy_rng, tie_rng = Stream(words, TRUTH), Stream(words, POLICY), Stream(words, TIES)
-    for run in range(len(tally.regret)):
-        for slot in range(len(words)):
-            Stream(words, slot).place(plan.key, first + run)
-        belief.reset(prior)
-        history = blank.cleared()
-        world.draw(truth_rng, truth)
-        best = top_two(truth)[1]
-        earned = lost = regret = value = shortfall = 0.0
-        weight = 1.0
+    """Replications `first`, `first + 1`, ..., `width` at a time."""
+    discount = one_of(lanes, 0).history.discount
+    for run in range(0, len(tally.regret), width):
+        used, step, weight = min(width, len(tally.regret) - run), 0, 1.0
+        for k in range(used):
+            _begin(one_of(lanes, k), prior, plan.key, first + run + k)
         for checkpoint in range(len(plan.checkpoints)):
-            while history.step < plan.checkpoints[checkpoint]:
-                if plan.stop[0]:
-                    return
-                start, attainable = scene.arrive(belief, world, history, truth, best, truth_rng)
-                if history.step < plan.random_start:
-                    x = truth_rng.integers(len(scores))
-                else:
-                    policy.fill(belief, history, policy_rng, scores)
-                    scene.bar(scores)
-                    x = history.last if _still_leads(scores, history.last) else highest(scores, policy_rng)
-                result = world.measure(start + x, truth[start + x], Stream(words, NOISE + start + x))
-                belief.observe(x, result)
-                history = scene.note(belief, world, history, x, result, truth, words)
-                earned += weight * truth[start + x]
-                lost += weight * (attainable - truth[start + x])
-                weight = weight * history.discount if weight > 1e-200 else 0.0  # subnormal numbers are slow
-            if not plan.cumulative or checkpoint == len(plan.checkpoints) - 1:
-                value, shortfall = scene.judge(belief, truth, best, tie_rng)
-            regret = lost if plan.cumulative else shortfall
-            tally.curve[checkpoint] += regret
-            tally.curve_squares[checkpoint] += regret * regret
-        tally.regret[run] = regret
-        tally.reward[run] = earned if plan.cumulative else value
-        tally.correct[run] = shortfall == 0.0
-
-
-class _OwnPolicy(NamedTuple):
-    """A user's policy, which sees the belief object and a NumPy generator."""
-
-    policy: Policy
-
-    def fill(self, view: View, history: History, rng: Stream, scores: Floats) -> None:
-        scores[:] = self.policy.checked_score(view.belief, history, generator_from(rng))
-
-
-class Simulator:
-    """One policy on one belief and truth. `run` may be called from several threads at once."""
-
-    def __init__(self, belief: Belief, policy: Policy, truth: Truth, task: Task, plan: Plan) -> None:
-        self.belief, self.policy, self.task, self.plan = belief, policy.prepare(belief, task), task, plan
-        self._truths = len(belief.pairs if isinstance(belief, Contextual) else belief)
-        self.world, self.scene = _stage(belief, truth, task, plan)
-        if isinstance(self.scene, WholeMap) and plan.cumulative:
-            raise InputError('A map is judged by its accuracy at the end, so the objective must be "final".')
-        inner = self.world.likelihood if isinstance(self.world, RangeWorld) else self.world
-        compiles = isinstance(belief, CompiledBelief) and belief.compiles(self.policy.needs)
-        self._native = compiles and isinstance(self.policy, CompiledPolicy)
-        self.compiled = self._native and not isinstance(inner, View | Bystander)
-
-    def run(self, first: int, count: int) -> Tally:
-        policy, size = self.policy, len(self.belief)
-        rows, parts = 0, _OwnPolicy(policy)
-        if isinstance(policy, CompiledPolicy):
-            rows, parts = policy.memory_rows(size), policy.packed
-        states: list[Any] = [View(self.belief), View(self.belief)]
-        if self._native and isinstance(self.belief, CompiledBelief):
-            states = [self.belief.state(policy.needs) for _ in range(2)]
-        history = history_of(size, (), self.task.horizon, self.task.discount)
-        history = history._replace(
-            memory=np.zeros((rows, size)), every_score=isinstance(self.scene, Restless)
-        )
-        tally = Tally(*np.zeros((3, count)), *np.zeros((2, len(self.plan.checkpoints))))
-        loop = (
-            specialised(_replicate, parts, states[0], self.world, self.scene, **NO_ALLOCATION)
-            if self.compiled
-            else _replicate
-        )
-        # The most written arrays are padded, so that no other thread's share a cache line with them.
-        words = np.zeros(NOISE + self._truths + 32, np.uint64)[16:-16]
-        work = np.split(np.zeros(self._truths + size + 32)[16:-16], [self._truths])
-        world = _private(self.world), _private(self.scene)
-        with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
-            loop(parts, *states, *world, history, self.plan, first, words, *work, tally)  # type: ignore[call-arg]
-        return tally
-
-
-def _stage(belief: Belief, truth: Truth, task: Task, plan: Plan) -> tuple[Any, Any]:
-    """The world that gives truths and results, and the scene that says what is on offer and what counts."""
-    scene: Any = scene_for(belief)
-    largest = task.objective == "cumulative" and not plan.cumulative
-    ordinary = type(scene) is OneChoice and not hasattr(belief, "hidden_truth")
-    if (isinstance(truth, Environment | Adversary) or largest) and not ordinary:
-        raise InputError(
-            f"{type(belief).__name__} takes no Environment, Adversary or largest-result objective."
-        )
-    if largest:
-        if not isinstance(truth, Measured):
-            raise InputError(
-                'The objective "largest" needs a Measured truth alone, to know what the largest could be.'
-            )
-        return world_for(belief, truth, Empirical([[]], 0, best_of=int(task.horizon)).value_of), Largest(
-            np.zeros(1)
-        )
-    if isinstance(truth, Adversary):
-        if not plan.cumulative:
-            raise InputError('Against an adversary the objective must be "cumulative".')
-        return (Contest(truth, len(belief), task.horizon),) * 2
-    if hasattr(belief, "hidden_truth"):
-        return (Hidden(belief, belief if truth is None else truth),) * 2
-    if isinstance(truth, Environment):
-        scene, truth = truth.scene(belief), truth.truth
-        if isinstance(truth, Environment | Adversary):
-            raise InputError("An Environment's own truth cannot be an Environment or an Adversary.")
-        if plan.random_start and (scene.arrivals.max() > 0 or scene.availability.min() < 1):
-            raise InputError("random_start cannot be used where some alternatives are not on offer.")
-    subject = belief.pairs if isinstance(belief, Contextual) else belief
-    return world_for(subject, truth, getattr(belief, "value_of", np.mean)), scene
-
-
-def _private(world: Any) -> Any:
-    """A copy of the world's vectors, which drawing a truth may write to. Its matrices are only read."""
-    if isinstance(world, tuple):
-        return type(world)(*map(_private, world))
-    return world.copy() if isinstance(world, np.ndarray) and min(world.shape[:-1], default=1) <= 2 else world
+            while step < plan.checkpoints[checkpoint]:
+                for k in range(used):
+                    if plan.stop[0]:
+                        return
+                    _decide(one_of(lanes, k), policy, plan, step, used == 1)
+                for k in range(used):
+                    _learn(one_of(lanes, k), step, weight)
+                step += 1
+                weight *= discount if weight > 1e-200 else 0.0  # subnormal numbers are slow
+            for k in range(used):
+                _assess(one_of(lanes, k), plan, checkpoint, run + k, tally)

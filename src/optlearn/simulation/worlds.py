@@ -15,7 +15,7 @@ from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, floats, number
 from optlearn.numerics.compile import struct
 from optlearn.numerics.random import Stream, generator_from
-from optlearn.simulation.environment import Adversary, Environment
+from optlearn.policies.base import state_of
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,6 @@ class Uniform:
 
     low: float
     high: float
-
-
-Truth = Belief | Measured | Uniform | Environment | Adversary | ArrayLike | None
 
 
 @struct
@@ -85,10 +82,8 @@ def world_for(belief: Belief, truth: Any, value_of: Callable[[Floats], Any] = np
         sizes = [len(values) for values in results]
         if 0 in sizes:
             raise InputError(f"results[{sizes.index(0)}] is empty; every alternative needs a result.")
-        means, pooled = (
-            _per_alternative(belief, [value_of(values) for values in results]),
-            np.concatenate(results),
-        )
+        means = _per_alternative(belief, [value_of(values) for values in results])
+        pooled = np.concatenate(results)
         noise = number("noise", truth.noise, 0)
         if noise and value_of is not np.mean:
             raise InputError("Added noise would change a quantile or a largest result, so leave it at 0.")
@@ -114,7 +109,7 @@ def world_for(belief: Belief, truth: Any, value_of: Callable[[Floats], Any] = np
                 for x, value in enumerate(source.sample(rng))
             ]
             _check_possible(belief, np.array([source.measure(x, value, rng) for x, value in values]), False)
-        return _state(source, ["sample"])
+        return state_of(source, ["sample"])
     belief.require(["measure"], "Simulating results")
     if isinstance(truth, Uniform):
         low = np.full(len(belief), number("low", truth.low))
@@ -122,13 +117,7 @@ def world_for(belief: Belief, truth: Any, value_of: Callable[[Floats], Any] = np
     else:
         low, width = _per_alternative(belief, truth), 0.0
     _check_possible(belief, np.append(low, low + width), False)
-    return RangeWorld(low, float(width), _state(belief, []))
-
-
-def _state(belief: Belief, needs: list[str]) -> Any:
-    return (
-        belief.state(needs) if isinstance(belief, CompiledBelief) and belief.compiles(needs) else View(belief)
-    )
+    return RangeWorld(low, float(width), state_of(belief, []))
 
 
 def _per_alternative(belief: Belief, values: ArrayLike) -> Floats:
