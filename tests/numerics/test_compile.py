@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-import optlearn
+import optlearn as ol
 
 SCRIPT = "import optlearn as ol; print(ol.knowledge_gradient(ol.beliefs.Normal([0, 0], 1, 0))[0])"
 
@@ -14,7 +14,7 @@ SCRIPT = "import optlearn as ol; print(ol.knowledge_gradient(ol.beliefs.Normal([
 @pytest.fixture
 def install(tmp_path):
     shutil.copytree(
-        Path(optlearn.__file__).parent, tmp_path / "optlearn", ignore=shutil.ignore_patterns("__pycache__")
+        Path(ol.__file__).parent, tmp_path / "optlearn", ignore=shutil.ignore_patterns("__pycache__")
     )
     return tmp_path
 
@@ -52,3 +52,9 @@ def test_importing_and_help_load_nothing_heavy(install):
         "import sys, optlearn, optlearn.cli; print({'numpy', 'pandas', 'numba', 'scipy'} & set(sys.modules))"
     )
     assert run(install, script)[0] == "set()"
+
+
+def test_recording_a_result_does_not_load_numba(install):
+    path = ol.Study({"x": [1, 2]}, maximize="y", storage=install / "s.db").storage
+    script = f"import sys, optlearn as ol; ol.Study.open({path!r}).record(dict(x=1), 2); print('numba' in sys.modules)"
+    assert run(install, script)[0] == "False"

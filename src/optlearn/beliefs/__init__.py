@@ -1,64 +1,51 @@
-"""States of knowledge about the alternatives' values."""
+"""States of knowledge about the alternatives' values.
+
+Every public, concrete belief in this package's files is offered here by its name. Commands and stored studies
+read `__all__`.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from optlearn.beliefs.base import Belief
-from optlearn.beliefs.bernoulli import BetaBernoulli
-from optlearn.beliefs.contextual import Contextual
-from optlearn.beliefs.correlated import CorrelatedNormal
-from optlearn.beliefs.empirical import Empirical
-from optlearn.beliefs.forgetting import Forgetting
-from optlearn.beliefs.gamma import GammaExponential, GammaPoisson
-from optlearn.beliefs.hierarchical import Hierarchical
-from optlearn.beliefs.linear import Linear
-from optlearn.beliefs.logistic import Logistic
-from optlearn.beliefs.maps import SampledMaps
-from optlearn.beliefs.nonlinear import Nonlinear
-from optlearn.beliefs.normal import Normal
-from optlearn.beliefs.preferences import Preferences
-from optlearn.beliefs.previews import Choices, Lines, Mixture, Outcomes
-from optlearn.beliefs.sampled import Sampled
-from optlearn.beliefs.tradeoff import Tradeoff, Worth
-from optlearn.beliefs.unknown_variance import NormalGamma
-from optlearn.beliefs.weighted import ImportanceWeighted
+from optlearn.beliefs.base import Belief as Belief
+from optlearn.beliefs.previews import Choices as Choices
+from optlearn.beliefs.previews import Lines as Lines
+from optlearn.beliefs.previews import Mixture as Mixture
+from optlearn.beliefs.previews import Outcomes as Outcomes
+from optlearn.beliefs.tradeoff import Worth as Worth
+from optlearn.catalogue import classes_in
 
-if TYPE_CHECKING:
-    from optlearn.beliefs.phase_map import PhaseMap
-    from optlearn.beliefs.process import GaussianProcess
+_LOADED_ON_USE = {"GaussianProcess": "process", "PhaseMap": "phase_map"}  # they need pandas
+_PARTS = "closeness", "effects", "CompiledBelief", "IndependentBelief", "Mirrored", "Subset"
 
-__all__ = [
-    "Belief",
-    "BetaBernoulli",
-    "Choices",
-    "Contextual",
-    "CorrelatedNormal",
-    "Empirical",
-    "Forgetting",
-    "GammaExponential",
-    "GammaPoisson",
-    "GaussianProcess",
-    "Hierarchical",
-    "ImportanceWeighted",
-    "Linear",
-    "Lines",
-    "Logistic",
-    "Mixture",
-    "Nonlinear",
-    "Normal",
-    "NormalGamma",
-    "Outcomes",
-    "PhaseMap",
-    "Preferences",
-    "Sampled",
-    "SampledMaps",
-    "Tradeoff",
-    "Worth",
-]
-_NEEDING_PANDAS = {"GaussianProcess": "process", "PhaseMap": "phase_map"}
+if TYPE_CHECKING:  # only for editors and type checkers, which cannot run the search
+    from optlearn.beliefs.bernoulli import BetaBernoulli as BetaBernoulli
+    from optlearn.beliefs.contextual import Contextual as Contextual
+    from optlearn.beliefs.correlated import CorrelatedNormal as CorrelatedNormal
+    from optlearn.beliefs.empirical import Empirical as Empirical
+    from optlearn.beliefs.forgetting import Forgetting as Forgetting
+    from optlearn.beliefs.gamma import GammaExponential as GammaExponential
+    from optlearn.beliefs.gamma import GammaPoisson as GammaPoisson
+    from optlearn.beliefs.hierarchical import Hierarchical as Hierarchical
+    from optlearn.beliefs.linear import Linear as Linear
+    from optlearn.beliefs.logistic import Logistic as Logistic
+    from optlearn.beliefs.maps import SampledMaps as SampledMaps
+    from optlearn.beliefs.nonlinear import Nonlinear as Nonlinear
+    from optlearn.beliefs.normal import Normal as Normal
+    from optlearn.beliefs.phase_map import PhaseMap as PhaseMap
+    from optlearn.beliefs.preferences import Preferences as Preferences
+    from optlearn.beliefs.process import GaussianProcess as GaussianProcess
+    from optlearn.beliefs.sampled import Sampled as Sampled
+    from optlearn.beliefs.tradeoff import Tradeoff as Tradeoff
+    from optlearn.beliefs.unknown_variance import NormalGamma as NormalGamma
+    from optlearn.beliefs.weighted import ImportanceWeighted as ImportanceWeighted
+else:
+    _found = classes_in(__name__, Belief, but={*_LOADED_ON_USE.values(), *_PARTS})
+    globals().update(_found)
+    __all__ = [*_found, *_LOADED_ON_USE, "Belief", "Choices", "Lines", "Mixture", "Outcomes", "Worth"]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _NEEDING_PANDAS:
-        return getattr(importlib.import_module(f"{__name__}.{_NEEDING_PANDAS[name]}"), name)
+    if name in _LOADED_ON_USE:
+        return getattr(importlib.import_module(f"{__name__}.{_LOADED_ON_USE[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -104,7 +104,8 @@ class Belief(ABC):
 
     def require(self, abilities: Iterable[str], user: str) -> None:
         """Refuse to serve `user` unless this belief has all of these abilities."""
-        if missing := [f"{ABILITIES[name]} (`{name}`)" for name in abilities if not self.can(name)]:
+        lacking = [name for name in abilities if not self.can(name)]
+        if missing := [f"{ABILITIES.get(name, 'an attribute')} (`{name}`)" for name in lacking]:
             raise InputError(f"{user} needs {' and '.join(missing)}, which {type(self).__name__} lacks.")
 
     def _alternative(self, x: int) -> int:

@@ -87,7 +87,7 @@ class CompiledBelief(Belief, Generic[S]):
         return type(self._state)(*(part.copy() for part in self._state))  # type: ignore[attr-defined]
 
     def compiles(self, needs: Collection[str]) -> bool:
-        """Whether the state serves a caller with these needs. If not, the caller takes a `View`."""
+        """Whether the state serves a caller with these needs. If not, the caller takes an `Interpreted`."""
         return True
 
     @property

@@ -3,6 +3,8 @@
 - `kernel`: a plain function that compiled code may also call.
 - `struct`: a named tuple of arrays whose methods are kernels.
 - `compiled`: a kernel that runs as cached machine code even when Python calls it.
+
+Numba is loaded when machine code is first needed, so that recording a result does not wait for it.
 """
 
 import functools
@@ -11,14 +13,11 @@ import inspect
 import logging
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
-
-import numba
-from numba.core import event
-from numba.extending import overload, overload_method
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
@@ -32,11 +31,44 @@ _OPTIONS = {"error_model": "numpy", "nogil": True}
 _INLINED = {**_OPTIONS, "forceinline": True}
 _method_names: set[str] = set()
 _machine_code: dict[object, Any] = {}
+_lessons: list[Callable[[Any], object]] = []
+_loading = threading.RLock()
+_numba: Any = None
+
+
+def teach_numba(lesson: Callable[[Any], object]) -> None:
+    """Call `lesson` with the module, now or as soon as that is loaded."""
+    with _loading:
+        if _numba is None:
+            _lessons.append(lesson)
+        else:
+            lesson(_numba)
+
+
+def _loaded_numba() -> Any:
+    global _numba
+    with _loading:
+        if _numba is None:
+            import numba.extending
+
+            while _lessons:
+                _lessons.pop(0)(numba)
+            _numba = numba
+    return _numba
+
+
+def _stand_in(called: object, function: Callable[..., Any], options: dict[str, Any]) -> None:
+    """In compiled code, `function` runs wherever `called` is."""
+    teach_numba(
+        lambda numba: numba.extending.overload(called, jit_options=_INLINED | options, strict=False)(
+            lambda *args, **kwargs: function
+        )
+    )
 
 
 def kernel(function: F) -> F:
     """Let compiled code call `function`. Python callers still run it interpreted."""
-    overload(function, jit_options=_INLINED, strict=False)(lambda *args, **kwargs: function)
+    _stand_in(function, function, {})
     return function
 
 
@@ -58,7 +90,11 @@ def _dispatch_on_class(name: str, example: Callable[..., Any]) -> None:
         method = getattr(self.instance_class, name, None)
         return getattr(method, "__wrapped__", method)
 
-    overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False)(resolve)
+    teach_numba(
+        lambda numba: numba.extending.overload_method(
+            numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False
+        )(resolve)
+    )
 
 
 def compiled(**options: Any) -> Callable[[F], F]:
@@ -71,7 +107,7 @@ def compiled(**options: Any) -> Callable[[F], F]:
         def call(*args: Any) -> Any:
             return machine_code()(*args)
 
-        overload(call, jit_options=_INLINED | options, strict=False)(lambda *args: function)
+        _stand_in(call, function, options)
         return cast(F, call)
 
     return decorate
@@ -85,6 +121,7 @@ def specialised(function: F, *structs: object, **options: Any) -> F:
     """
     classes = tuple(_classes(structs))
     if (function, classes) not in _machine_code:
+        numba = _loaded_numba()
         modules = {function.__module__, *(cls.__module__ for cls in classes)}
         copy = FunctionType(function.__code__, function.__globals__)
         copy.__qualname__ = "_".join(
@@ -119,20 +156,21 @@ def _source(module: str) -> str:
     return Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8")
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the pause once. Numba raises this event only when its cache has missed."""
+@teach_numba
+def _explain_the_pause(numba: Any) -> None:
+    """Once. Numba raises this event only when its cache has missed."""
 
-    said = False
+    class Notice(numba.core.event.Listener):  # type: ignore[misc]
+        said = False
 
-    def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("optlearn"):
-            self.said = True
-            logging.getLogger("optlearn").warning(
-                "optlearn is compiling for this machine; later runs skip this."
-            )
+        def on_start(self, happening: Any) -> None:
+            if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("optlearn"):
+                self.said = True
+                logging.getLogger("optlearn").warning(
+                    "optlearn is compiling for this machine; later runs skip this."
+                )
 
-    def on_end(self, happening: Any) -> None:
-        pass
+        def on_end(self, happening: Any) -> None:
+            pass
 
-
-event.register("numba:compile", _CompileNotice())
+    numba.core.event.register("numba:compile", Notice())

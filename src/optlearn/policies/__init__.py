@@ -6,8 +6,8 @@ studies and the contract tests all read `__all__`.
 
 from typing import TYPE_CHECKING
 
+from optlearn.catalogue import classes_in
 from optlearn.policies.base import Policy as Policy
-from optlearn.policies.catalogue import policies_in
 from optlearn.policies.history import History as History
 from optlearn.policies.history import history_of as history_of
 
@@ -57,6 +57,6 @@ if TYPE_CHECKING:  # only for editors and type checkers, which cannot run the se
     from optlearn.policies.two_stage import TwoStage as TwoStage
     from optlearn.policies.value_function import ApproximateValue as ApproximateValue
 else:
-    _found = policies_in(__name__)
+    _found = classes_in(__name__, Policy, but={"Prepared"})
     globals().update(_found)
     __all__ = [*_found, "History", "Policy", "history_of"]

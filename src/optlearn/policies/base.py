@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import CompiledBelief, State
-from optlearn.beliefs.view import View
+from optlearn.beliefs.interpreted import Interpreted
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, whole
 from optlearn.numerics.compile import NO_ALLOCATION, kernel, specialised, struct
@@ -166,9 +166,9 @@ def fill_choice(scores: Floats, x: int) -> None:
 
 
 def state_of(belief: Belief, needs: Collection[str]) -> Any:
-    """A private state that compiled code can use for these needs, or failing that a `View`."""
+    """A private state that compiled code can use for these needs, or failing that a `Interpreted`."""
     compiles = isinstance(belief, CompiledBelief) and belief.compiles(needs)
-    return belief.state(needs) if compiles else View(belief)  # type: ignore[attr-defined]
+    return belief.state(needs) if compiles else Interpreted(belief)  # type: ignore[attr-defined]
 
 
 def _fill(policy: Any, belief: State, history: History, rng: Stream, scores: Floats) -> None:
@@ -182,9 +182,13 @@ class Routine(NamedTuple):
     rows: int
 
     def scores(self, state: State, history: History, rng: np.random.Generator) -> Floats:
-        """One decision's scores, by machine code unless `state` is a `View`."""
+        """One decision's scores, by machine code unless `state` is a `Interpreted`."""
         scores = np.empty(len(state.mean))
-        fill = _fill if isinstance(state, View) else specialised(_fill, self.packed, state, **NO_ALLOCATION)
+        fill = (
+            _fill
+            if isinstance(state, Interpreted)
+            else specialised(_fill, self.packed, state, **NO_ALLOCATION)
+        )
         with np.errstate(all="ignore"):  # as in compiled code, infinities are ordinary scores
             fill(self.packed, state, with_memory(history, self.rows), stream_from(rng), scores)
         return scores
@@ -195,7 +199,7 @@ class _Scoring(NamedTuple):
 
     policy: Policy
 
-    def fill(self, view: View, history: History, rng: Stream, scores: Floats) -> None:
+    def fill(self, view: Interpreted, history: History, rng: Stream, scores: Floats) -> None:
         scores[:] = self.policy.checked_score(view.belief, history, generator_from(rng))
 
 

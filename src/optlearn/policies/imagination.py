@@ -14,9 +14,9 @@ from optlearn.beliefs import Belief, BetaBernoulli, CorrelatedNormal, Lines, Nor
 from optlearn.beliefs.bernoulli import BetaState
 from optlearn.beliefs.compiled import State
 from optlearn.beliefs.correlated import CorrelatedState
+from optlearn.beliefs.interpreted import Interpreted
 from optlearn.beliefs.normal import NormalState
 from optlearn.beliefs.previews import Choices, Mixture, Preview
-from optlearn.beliefs.view import View
 from optlearn.numerics.arrays import Floats
 from optlearn.numerics.compile import struct
 from optlearn.numerics.random import Stream
@@ -86,7 +86,7 @@ class _CorrelatedModel(_NormalModel):
         )
 
 
-class _Supposed(View):
+class _Supposed(Interpreted):
     """A view whose results are only imagined, and whose previews are worked out once."""
 
     def _show(self, belief: Belief) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from optlearn.beliefs import Belief
 from optlearn.beliefs.compiled import CompiledBelief
-from optlearn.beliefs.view import View
+from optlearn.beliefs.interpreted import Interpreted
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats
 from optlearn.policies.base import Policy, Routine, Task, state_of
@@ -86,7 +86,7 @@ class Prepared(Policy):
 
     def follow(self, plan: Any, history: History, rng: np.random.Generator) -> Floats:
         """The scores that `plan` gives at this belief."""
-        state = state_of(self.belief, self.needs) if self.has_kernel else View(self.belief)
+        state = state_of(self.belief, self.needs) if self.has_kernel else Interpreted(self.belief)
         return Routine(plan, plan.rows).scores(state, history, rng)
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from optlearn.beliefs import Belief, Contextual
 from optlearn.beliefs.compiled import CompiledBelief
-from optlearn.beliefs.view import View
+from optlearn.beliefs.interpreted import Interpreted
 from optlearn.numerics.compile import NO_ALLOCATION, specialised
 from optlearn.numerics.stacks import stacked
 from optlearn.policies.base import Policy, Task, state_of
@@ -34,7 +34,7 @@ class Simulator:
         inner = self.world.likelihood if isinstance(self.world, RangeWorld) else self.world
         compiles = isinstance(belief, CompiledBelief) and belief.compiles(self.policy.needs)
         self._native = compiles and self.policy.has_kernel
-        self.compiled = self._native and not isinstance(inner, View | Bystander)
+        self.compiled = self._native and not isinstance(inner, Interpreted | Bystander)
 
     def run(self, first: int, count: int) -> Tally:
         policy, lane = self.policy.routine(len(self.belief)).packed, self._lane
@@ -49,7 +49,7 @@ class Simulator:
         return tally
 
     def _prior(self) -> Any:
-        return state_of(self.belief, self.policy.needs) if self._native else View(self.belief)
+        return state_of(self.belief, self.policy.needs) if self._native else Interpreted(self.belief)
 
     @functools.cached_property
     def _lane(self) -> Lane:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from optlearn.beliefs import Belief, Contextual
 from optlearn.beliefs.compiled import CompiledBelief, State, copy_into
+from optlearn.beliefs.interpreted import Interpreted
 from optlearn.beliefs.maps import MapBelief
-from optlearn.beliefs.view import View
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, Ints, floats, number
 from optlearn.numerics.compile import struct
@@ -68,7 +68,7 @@ class TableWorld(NamedTuple):
         return float(result + self.noise * rng.standard_normal())
 
 
-class MapWorld(View):
+class MapWorld(Interpreted):
     """Truths that are maps."""
 
     def draw(self, rng: Stream, out: Floats) -> None:

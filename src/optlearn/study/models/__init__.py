@@ -1,47 +1,38 @@
 """From a study's results to its belief. A recipe names a model, and is what `Study(belief=...)` takes."""
 
+from typing import TYPE_CHECKING
+
 from optlearn.beliefs import Belief, Contextual, Preferences, Sampled, Tradeoff
 from optlearn.beliefs.maps import MapBelief
+from optlearn.catalogue import classes_in
 from optlearn.errors import InputError, did_you_mean
 from optlearn.study.events import Driven
-from optlearn.study.models.base import Model, Recipe
-from optlearn.study.models.comparisons import Comparisons
-from optlearn.study.models.contexts import Contexts
-from optlearn.study.models.distribution import Distribution
-from optlearn.study.models.drift import Drift
-from optlearn.study.models.family import Family
-from optlearn.study.models.groups import Groups
+from optlearn.study.models.base import Model
+from optlearn.study.models.base import Recipe as Recipe
+from optlearn.study.models.comparisons import Comparisons as Comparisons
+from optlearn.study.models.contexts import Contexts as Contexts
+from optlearn.study.models.distribution import Distribution as Distribution
+from optlearn.study.models.drift import Drift as Drift
+from optlearn.study.models.family import Family as Family
+from optlearn.study.models.groups import Groups as Groups
 from optlearn.study.models.prior import PriorModel
-from optlearn.study.models.regions import RegionModel, Regions
-from optlearn.study.models.regression import Regression
+from optlearn.study.models.regions import RegionModel
+from optlearn.study.models.regions import Regions as Regions
+from optlearn.study.models.regression import Regression as Regression
 from optlearn.study.models.simulator import SimulatorModel
-from optlearn.study.models.sketches import CurvePriorModel, Sketches
+from optlearn.study.models.sketches import CurvePriorModel
+from optlearn.study.models.sketches import Sketches as Sketches
 from optlearn.study.models.table import TableModel
 from optlearn.study.models.tradeoffs import TradeoffModel
 from optlearn.study.several import Several
 from optlearn.study.stock import Stock
 
-__all__ = [
-    "Comparisons",
-    "Contexts",
-    "Distribution",
-    "Drift",
-    "Family",
-    "Groups",
-    "Recipe",
-    "Regions",
-    "Regression",
-    "Sketches",
-]
+_RECIPES = classes_in(__name__, Recipe)
+globals().update(_RECIPES)
+if not TYPE_CHECKING:
+    __all__ = [*_RECIPES, "Recipe"]
 
-NAMED: dict[str, Recipe] = {name: Family(name) for name in ("binary", "count", "duration")}
-NAMED |= {"linear": Regression(), "logistic": Regression(binary=True), "hierarchical": Groups()}
-NAMED |= {
-    "drifting": Drift(),
-    "empirical": Distribution(),
-    "winner": Comparisons(),
-    "ranking": Comparisons("ranking"),
-}
+NAMED: dict[str, Recipe] = {word: one for kind in _RECIPES.values() for word, one in kind.by_word().items()}
 
 
 def model_for(stock: Stock, driven: Driven | None = None) -> Model:

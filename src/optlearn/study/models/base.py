@@ -96,3 +96,8 @@ class Recipe(ABC):
 
     @abstractmethod
     def model(self, stock: Stock) -> Model: ...
+
+    @classmethod
+    def by_word(cls) -> dict[str, "Recipe"]:
+        """Its usual forms, by the words that `belief=` and `--belief` take for them."""
+        return {}

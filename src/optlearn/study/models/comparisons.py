@@ -31,6 +31,10 @@ class Comparisons(Recipe):
 
     aim: Literal["winner", "ranking"] = "winner"
 
+    @classmethod
+    def by_word(cls) -> dict[str, Recipe]:
+        return {"winner": cls(), "ranking": cls("ranking")}
+
     def model(self, stock: Stock) -> Model:
         return ComparisonModel(stock, self.aim)
 

@@ -21,6 +21,10 @@ class Distribution(Recipe):
     level: float | None = None
     best_of: int = 1
 
+    @classmethod
+    def by_word(cls) -> dict[str, Recipe]:
+        return {"empirical": cls()}
+
     def model(self, stock: Stock) -> Model:
         Empirical([[]], 0, level=self.level, best_of=self.best_of)  # checks the arguments
         return DistributionModel(stock, self)

@@ -15,6 +15,10 @@ from optlearn.study.stock import Stock
 class Drift(Recipe):
     """A `Forgetting` belief, whose level, spread, noise and rate of drift are learned. Time counts results."""
 
+    @classmethod
+    def by_word(cls) -> dict[str, Recipe]:
+        return {"drifting": cls()}
+
     def model(self, stock: Stock) -> Model:
         return DriftModel(stock)
 

@@ -22,6 +22,10 @@ class Family(Recipe):
 
     kind: str
 
+    @classmethod
+    def by_word(cls) -> dict[str, Recipe]:
+        return {kind: cls(kind) for kind in ("binary", "count", "duration")}
+
     def model(self, stock: Stock) -> Model:
         if self.kind not in ("binary", "count", "duration"):
             raise InputError(f"kind must be 'binary', 'count' or 'duration', not {self.kind!r}.")

@@ -28,6 +28,10 @@ class Groups(Recipe):
 
     by: Sequence[str | Sequence[str]] | None = None
 
+    @classmethod
+    def by_word(cls) -> dict[str, Recipe]:
+        return {"hierarchical": cls()}
+
     def model(self, stock: Stock) -> Model:
         return GroupsModel(
             stock, _groupings(stock.candidates, [self.by] if isinstance(self.by, str) else self.by)

@@ -27,6 +27,10 @@ class Regression(Recipe):
     order: int | None = None
     binary: bool = False
 
+    @classmethod
+    def by_word(cls) -> dict[str, Recipe]:
+        return {"linear": cls(), "logistic": cls(binary=True)}
+
     def model(self, stock: Stock) -> Model:
         return RegressionModel(stock, self.order, self.binary)
 

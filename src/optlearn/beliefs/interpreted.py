@@ -10,7 +10,7 @@ from optlearn.numerics.arrays import Floats
 from optlearn.numerics.random import Stream, generator_from
 
 
-class View:
+class Interpreted:
     """A `State` that runs interpreted, on a belief's public methods."""
 
     def __init__(self, belief: Belief) -> None:
@@ -30,7 +30,7 @@ class View:
     def face(self, context: int) -> None:
         self._show(self.belief.facing(context))  # type: ignore[attr-defined]
 
-    def reset(self, start: "View") -> None:
+    def reset(self, start: "Interpreted") -> None:
         self._show(start.belief)
 
     def draw(self, rng: Stream, out: Floats) -> None:
