@@ -52,7 +52,7 @@ def campaign(family, goal, ratio, added, seed, log):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    first, count = (*map(int, sys.argv[2:]), *(0, 40)[len(sys.argv[2:]) :])
+    first, count = (*map(int, sys.argv[2:]), *(100, 40)[len(sys.argv[2:]) :])
     print("| Problem | Default | Ends on a log scale | `log=False` | `log=True` |\n|---|---|---|---|---|")
     for name, *problem in problems(sys.argv[1]):
         cells = []

@@ -38,6 +38,17 @@ def test_a_study_is_one_file_even_while_open(path, tmp_path):
     assert len(ol.Study.open(f"sqlite:///{shutil.copy(path, tmp_path / 'copy.db')}").results()) == 7
 
 
+def test_a_stored_study_that_changed_course_opens_whole_and_resumes():
+    study = ol.Study.from_json(FORMATS / "1-changed.json")
+    assert study.results().to_numpy().tolist() == [["XPhos", 70, 0, 12.5]]
+    assert (study.constraints, study.factors[1].span, study.logged) == (
+        ["heat <= 120"],
+        ol.Range(40, 160),
+        True,
+    )
+    assert study.suggest()[0].settings["heat"] <= 120
+
+
 @pytest.mark.parametrize("name", ["1.db", "1.json"])
 def test_every_stored_format_opens_whole_and_resumes(name, tmp_path):
     copy = shutil.copy(FORMATS / name, tmp_path)

@@ -32,8 +32,17 @@ def test_it_is_the_study_of_the_logarithms_in_other_units(goal):
     for ours, theirs in zip(logged.suggest(4), plain.suggest(4), strict=True):
         assert ours.settings == theirs.settings
         assert ours.threshold == (theirs.threshold and pytest.approx(np.exp(theirs.threshold)))
-        # A small gain in the logarithm is that share of the best.
-        assert ours.value == pytest.approx(theirs.value * logged.best().mean, rel=0.2)
+
+
+@pytest.mark.parametrize("goal", ["minimize", "maximize"])
+def test_a_runs_value_is_what_its_possible_results_gain_in_the_outcomes_units(goal):
+    study, z = study_of(results(2)[:8], **{goal: "y"}, log=True), np.linspace(-10, 10, 4001)
+    (run,), joint = study.suggest(), study.belief.among(np.arange(len(GRID)))
+    x, sign = run.candidate, 1 if goal == "maximize" else -1
+    seen = joint.mean[x] + z * np.hypot(joint.sd[x], joint.noise_sd(x))
+    after = sign * np.exp(sign * np.array([joint.update(x, one).mean for one in seen]))
+    gains = after.max(axis=1) - after[:, study.best().candidate]
+    assert run.value == pytest.approx(np.average(gains, weights=np.exp(-(z**2) / 2)), rel=0.01)
 
 
 def test_the_stated_loss_is_that_of_drawn_truths():
@@ -61,6 +70,7 @@ def test_the_scale_follows_the_results_and_a_reopened_study_agrees(tmp_path):
     [
         ([0.2, 0.5, 1, 3, 4, 61, 80], {"maximize": "y"}),  # yields, mostly poor
         ([70, 71, 73, 68, 75, 72, 8750], {"minimize": "y"}),  # a slip
+        ([0.1, 0.3, 0.5, 0.9, 2, 3.1, 3.5], {"minimize": "y"}),  # impurities near 0
         (10.0 ** np.arange(7), {"minimize": "y", "noise": 1}),
         (10.0 ** np.arange(7), {"minimize": "y", "objective": "cumulative"}),
         (10.0 ** np.arange(7), {"minimize": "y", "log": False}),

@@ -112,8 +112,10 @@ def s_curve(study: Study, run: Which | None = None, most: int = 30) -> Figure:
         view = view.including([settings])
         short = view.rivals([x := view.locate(settings)])
         counts = np.unique(np.linspace(0, whole("most", most, 2, 10_000), 31).round())
-        gains = value_of_measurements(short.among, int(np.searchsorted(short.which, x)), counts)
-        gains = view.in_units(short, gains)
+        gains = value_of_measurements(short.among, place := int(np.searchsorted(short.which, x)), counts)
+        gains = np.array(
+            [view.advisor.gain_in_units(short, place, *one) for one in zip(gains, counts, strict=True)]
+        )
         figure, top = new_figure(), 1 + int(np.argmax(gains[1:] / counts[1:]))
         texts = [f"{count:.0f} results: {gain:.3g}" for count, gain in zip(counts, gains, strict=True)]
         line = dots("Expected gain", {"color": BLUE, "size": 6}, texts) | {"mode": "lines+markers"}

@@ -195,5 +195,5 @@ def _of_a_tradeoff(
 
 def gain_of(view: View, short: Shortlist, x: int) -> float:
     """What one result of `x` is expected to gain, were it the only run."""
-    gain = math.exp(short.among.preview(int(np.searchsorted(short.which, x))).log_gain())
-    return float(view.in_units(short, np.array([gain]))[0])
+    place = int(np.searchsorted(short.which, x))
+    return view.advisor.gain_in_units(short, place, math.exp(short.among.preview(place).log_gain()))

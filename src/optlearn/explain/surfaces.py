@@ -155,10 +155,11 @@ def factor_map(
 def _most_valuable(view: View, grid: Grid, members: Ints, best: Ints) -> tuple[Ints, Floats, list[str]]:
     """Only the contenders and each cell's best are valued, so the cost does not grow with the candidates."""
     short = view.rivals(best.tolist())
-    gains = view.in_units(short, np.exp(short.among.log_knowledge_gradient()))
+    gains = np.exp(short.among.log_knowledge_gradient())
     offered = np.isin(short.which, members) & view.advisor.menu.runnable[short.which]
     places = np.flatnonzero(offered)[grid.leaders(short.which[offered], gains[offered])]
-    which, gains = short.which[places], gains[places]
+    which = short.which[places]
+    gains = np.array([view.advisor.gain_in_units(short, place, gains[place]) for place in places.tolist()])
     rows = zip(which.tolist(), gains, strict=True)
     return (
         which,

@@ -139,10 +139,6 @@ class View:
         which = np.union1d(np.flatnonzero(alike & self.advisor.menu.choosable), keep)
         return Shortlist(which, subset(self.advisor.belief, which), np.zeros(len(which)), [])
 
-    def in_units(self, short: Shortlist, gains: Floats) -> Floats:
-        top = float(np.max(short.among.mean))
-        return np.array([self.goal.gain_in_units(gain, top) for gain in gains.tolist()])
-
     def _belief(self, outcome: str) -> Belief:
         belief = self.advisor.belief
         return belief.outcomes[self.goal.outcomes.index(outcome)] if isinstance(belief, Tradeoff) else belief

@@ -266,15 +266,13 @@ class Advisor:
         def name(other: int) -> str:
             return reasons.contrast(self.candidates.settings(which[other]), settings)
 
-        def in_units(gain: float) -> float:
-            return self.goal.gain_in_units(gain, float(np.max(among.mean)))
-
         if among.can("preview"):
-            preview, gain = among.preview(place), in_units(gain)
+            preview, gain = among.preview(place), self.gain_in_units(short, place, gain)
             turn = self.turn(short, preview, place, int(np.searchsorted(which, self.leader)))
             effect = reasons.describe_turn(turn, place, name, write)
             if turn is None and (several := reasons.worth_of_several(among, place)):
-                effect += f", but {several[0]} could, for an expected gain of {briefly(in_units(several[1]))}"
+                together = self.gain_in_units(short, place, several[1], several[0])
+                effect += f", but {several[0]} could, for an expected gain of {briefly(together)}"
             elif group := reasons.most_informed_group(preview, place, self.candidates, which):
                 effect += f"; it also informs the other {group}"
             sentences.append(effect)
@@ -317,6 +315,11 @@ class Advisor:
         """The mean and standard deviation of a candidate's true value."""
         mean, sd = self.belief.mean[x], self.belief.sd_of(np.array([x]))[0]
         return float(self.goal.in_units(mean)), float(self.goal.sd_in_units(mean, sd))
+
+    def gain_in_units(self, short: Shortlist, place: int, gain: float, repeats: float = 1) -> float:
+        """What so many results of the run at `place` gain, from the belief's units to the outcome's."""
+        preview = short.among.preview(place, repeats) if self.goal.log and repeats else None
+        return self.goal.gain_in_units(gain, float(np.max(short.among.mean)), preview)
 
     def writer(self, x: int) -> Callable[[float], str]:
         """Writes a candidate's possible results to the digits that mean anything."""

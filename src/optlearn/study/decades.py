@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from optlearn.beliefs.previews import Lines, Preview
 from optlearn.study.goal import Goal
 from optlearn.study.ledger import condition_of
 from optlearn.study.records import Result
@@ -19,7 +20,9 @@ _FEWEST_CONDITIONS = 5
 # The least ratios of the quartiles, of the largest to the median, and of the extremes. Logarithms spread out the
 # small values, which matter only when minimising; a few trace yields beside one good one must not call for them.
 _WHEN_MINIMISED, _WHEN_MAXIMISED = (3, 3, 20), (10, 20, 3000)
+_LEAST_SPAN = 50  # of all the conditions together
 _LARGEST_EXPONENT = 340.0
+_SURPRISES = np.linspace(-8, 8, 321)
 
 
 def span_decades(results: Sequence[Result], sign: float) -> bool:
@@ -33,6 +36,8 @@ def span_decades(results: Sequence[Result], sign: float) -> bool:
     conditions = pd.factorize(pd.Series([condition_of(result.settings) for result in results]))[0]
     logs = np.bincount(conditions, np.log([result.number for result in results])) / np.bincount(conditions)
     needed = np.log(_WHEN_MINIMISED if sign < 0 else _WHEN_MAXIMISED)
+    if np.ptp(logs) < math.log(_LEAST_SPAN):
+        return False
     for count in {len(logs), *(_FEWEST_CONDITIONS * 2**power for power in range(10))}:
         if _FEWEST_CONDITIONS <= count <= len(logs):
             least, lower, median, upper, most = np.quantile(logs[:count], [0, 0.25, 0.5, 0.75, 1])
@@ -57,7 +62,19 @@ class LogGoal(Goal):
         """Half the width of the interval of one standard deviation either side."""
         return (self.in_units(values + sds) - self.in_units(values - sds)) * self.sign / 2
 
-    def gain_in_units(self, gain: float, best_value: float) -> float:
+    def gain_in_units(self, gain: float, best_value: float, preview: Preview | None = None) -> float:
+        """Scaled as the preview's own gain is: E[the best estimate after its result, less the present leader's].
+
+        Without one, or where that is lost in the tails, the gain is taken to come for certain.
+        """
+        if isinstance(preview, Lines):
+            after = preview.intercepts + np.outer(_SURPRISES, preview.slopes)
+            best, kept = after.max(axis=1), after[:, preview.intercepts.argmax()]
+            weights = np.exp(-0.5 * _SURPRISES**2)
+            if (in_logs := weights @ (best - kept)) > 0:
+                return float(
+                    gain * self.sign * (weights @ (self.in_units(best) - self.in_units(kept))) / in_logs
+                )
         return float(
             self.in_units(best_value) * self.sign * math.expm1(min(self.sign * gain, _LARGEST_EXPONENT))
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from optlearn.beliefs import Belief, CorrelatedNormal
 from optlearn.beliefs.closeness import Closeness
+from optlearn.beliefs.previews import Preview
 from optlearn.beliefs.process import GaussianProcess
 from optlearn.errors import InputError
 from optlearn.numerics.arrays import Floats, number
@@ -96,7 +97,7 @@ class Goal:
             )
         return Closeness(belief, self.target)
 
-    def gain_in_units(self, gain: float, best_value: float) -> float:
+    def gain_in_units(self, gain: float, best_value: float, preview: Preview | None = None) -> float:
         """A knowledge gradient in the outcome's units: for a target, the drop in root-mean-square miss."""
         if self.target is None:
             return gain

@@ -65,7 +65,7 @@ class Status:
     funds: float | None = None
     notes: tuple[str, ...] = ()
     subject: str = "it"  # of the chances, in words
-    set_aside: tuple[str, ...] = ()  # what is paused or retired, in words
+    set_aside: tuple[str, ...] = ()  # those of the notes that say what is paused or retired
 
     def sentences(self) -> list[str]:
         """The status in plain words, with the advice last."""
@@ -92,7 +92,7 @@ class Status:
             lines.append(
                 f"Stopping now is expected to fall {briefly(self.expected_loss)} short of the true best."
             )
-        return [*lines, *self.prospects(), *self.notes, *self.set_aside, self.reason]
+        return [*lines, *self.prospects(), *self.notes, self.reason]
 
     def prospects(self) -> list[str]:
         """What more runs would gain, and what has been spent."""
@@ -229,7 +229,7 @@ def _further(advisor: "Advisor", batch: Prospect, rng: np.random.Generator) -> t
             break
         gains = np.exp(futures.average(lambda future, runs=runs: future.log_knowledge_gradient(runs)))  # type: ignore[misc]
         place = int((gains * appeal).argmax())
-        gain = advisor.goal.gain_in_units(float(gains[place]), top)
+        gain = advisor.gain_in_units(short, place, float(gains[place]), runs)
         plan = Prospect(runs, gain, runs * float(advisor.menu.costs[short.which[place]]))
         best = max(best, plan, key=lambda one: one.gain / one.cost)
     rate = best.gain / best.cost

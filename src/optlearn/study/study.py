@@ -298,10 +298,9 @@ class Study(Paperwork):
             advisor, runs = self._analysis.advisor(count=1), planning.likely_next(self._analysis, batch)
             notes = self._analysis.model.notes(self._analysis.observed())
             status = advisor.status(runs, planning.generator_for(ledger))
-            notes = [*status.notes, *notes, *map(str, confirmations(ledger))]
-            status = dataclasses.replace(
-                status, notes=tuple(notes), set_aside=tuple(frames.availability(ledger))
-            )
+            set_aside = tuple(frames.availability(ledger))
+            notes = [*status.notes, *notes, *map(str, confirmations(ledger)), *set_aside]
+            status = dataclasses.replace(status, notes=tuple(notes), set_aside=set_aside)
             return self._analysis.doubted(status)
 
     def predict(self, at: pd.DataFrame | None = None) -> pd.DataFrame:
