@@ -8,7 +8,6 @@ upwards, and the reported figures use seeds from 0.
 
 import argparse
 import itertools
-import resource
 import sys
 from pathlib import Path
 
@@ -17,7 +16,7 @@ import pandas as pd
 from scipy.cluster.vq import kmeans2
 from scipy.spatial import KDTree
 from scipy.stats import qmc
-from timing import output_of, seconds
+from timing import output_of, peak_megabytes, seconds
 
 import optlearn as ol
 from optlearn import beliefs, policies
@@ -53,8 +52,8 @@ def one_suggestion(kind, size):
 
 
 def show_cost(work):
-    times, peak = [seconds(work) for _ in range(4)], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(f"{np.median(times[1:]):.3f} s, peak {peak / 1024:.0f} MB")
+    times, peak = [seconds(work) for _ in range(4)], peak_megabytes()
+    print(f"{np.median(times[1:]):.3f} s, peak {peak:.0f} MB")
 
 
 def one_study_suggestion(kind, size):

@@ -2,7 +2,8 @@
 
     python benchmarks/policies.py regret
     python benchmarks/policies.py anytime
-    python benchmarks/policies.py speed [LIBRARY=PYTHON ...]
+    python benchmarks/policies.py speed
+    python benchmarks/policies.py libraries [LIBRARY=PYTHON ...]
 
 SMPyBandits needs an old NumPy, so each library is timed by the interpreter of its own environment.
 """
@@ -96,7 +97,7 @@ def rate(belief, policy, horizon):
     return count * horizon / median_seconds(runs(count), 3)
 
 
-def speed(*libraries):
+def speed():
     beliefs = {name: ol.problem(name).belief for name in ("bernoulli", "normal")}
     rates = pd.DataFrame(
         {
@@ -110,13 +111,19 @@ def speed(*libraries):
         print(
             f"Correlated KG, {len(belief)} alternatives: {rate(belief, p.KnowledgeGradient(), 50):,.0f} a second"
         )
-    for library, _, python in (text.partition("=") for text in ("numpy", *libraries)):
+
+
+def libraries(*interpreters):
+    """Ours is timed again beside each, since a machine's speed drifts."""
+    belief = ol.problem("bernoulli").belief
+    for library, _, python in (text.partition("=") for text in ("numpy", *interpreters)):
         printed = output_of(
             python or sys.executable, Path(__file__).with_name("bandit_libraries.py"), library
         )
         for policy, theirs in json.loads(printed.splitlines()[-1]).items():
-            print(f"{policy}: {rates.bernoulli[policy] / theirs:,.1f}x {library} ({theirs:,.0f} a second)")
+            ours = rate(belief, getattr(p, policy)(), 1000)
+            print(f"{policy}: {ours / theirs:,.1f}x {library} ({theirs:,.0f} a second)")
 
 
 if __name__ == "__main__":
-    {"regret": regret, "anytime": anytime, "speed": speed}[sys.argv[1]](*sys.argv[2:])
+    {"regret": regret, "anytime": anytime, "speed": speed, "libraries": libraries}[sys.argv[1]](*sys.argv[2:])

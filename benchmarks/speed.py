@@ -8,14 +8,13 @@ Each tool is timed in a process of its own, free to use every core, on inputs dr
 import itertools
 import json
 import os
-import resource
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import median_seconds, output_of, seconds
+from timing import median_seconds, output_of, peak_megabytes, seconds
 from tools import TOOLS
 
 SCREEN = {"ligand": 12, "base": 4, "solvent": 4, "concentration": 3, "temperature": 3}
@@ -185,7 +184,7 @@ if __name__ == "__main__":
             return ready_to_suggest(tool, sizes, results, batch, seed)
 
         time = median_seconds(prepare, repeats) if repeats else seconds(prepare(0))
-        print(json.dumps([time, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
+        print(json.dumps([time, peak_megabytes()]))
     else:
         parts = {
             part.__name__: part for part in (gradient, suggestions, command, scaling, screening, reasons)

@@ -1,7 +1,9 @@
 """Small helpers for timing and reporting."""
 
+import re
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -21,3 +23,8 @@ def output_of(*command, **options):
     return subprocess.run(
         [str(part) for part in command], check=True, capture_output=True, text=True, **options
     ).stdout
+
+
+def peak_megabytes():
+    """Of this process, on Linux. `ru_maxrss` would count the parent's peak too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024

@@ -119,6 +119,7 @@ def test_a_constraint_holds_until_it_is_lifted(factors, tmp_path):
         (LEVELS, lambda s: s.constrain("time < 3"), "'time'"),
         (LEVELS, lambda s: s.constrain("heat < 70", lift=True), "no constraint 'heat < 70'"),
         (LEVELS, lambda s: s.add({"HEAT": [40]}, so_far={"HEAT": 60}), "needs a new name"),
+        (LEVELS, lambda s: s.add({"heat (K)": [1]}, so_far={"heat (K)": 2}), "needs a new name"),
         (LEVELS, lambda s: s.rename({"heat": 60}, "cool"), "cannot be renamed"),
         (LEVELS, lambda s: s.rename({"metal": "Zn"}, "zinc"), "not a level"),
         (LEVELS, lambda s: s.rename({"metal": ["Fe", "Ni"]}, "any"), "one level"),
@@ -166,6 +167,16 @@ def test_a_renamed_level_is_as_if_it_had_been_spelt_so(factors, tmp_path):
     pd.read_csv(tmp_path / "old.csv").assign(y=8.5).to_csv(tmp_path / "old.csv", index=False)
     assert study.import_file(tmp_path / "old.csv").notes == []
     assert study.results().metal.tolist() == ["Fe", "Ni", "Ni", "Ni"]
+
+
+def test_exclusions_and_controls_follow_levels_that_swap_names():
+    plate = ol.Plate(6, controls=1, control={"metal": "Fe", "heat": 60})
+    study = ol.Study(LEVELS, maximize="y", exclude=[{"metal": "Ni"}], plate=plate)
+    for old, new in ("Fe", "spare"), ("Ni", "Fe"), ("spare", "Ni"):
+        study.rename({"metal": old}, new)
+    runs = study.suggest()
+    assert {run.settings["metal"] for run in runs} == {"Ni", "Cu"}
+    assert [run.settings for run in runs if "A control" in run.reason] == [{"metal": "Ni", "heat": 60}]
 
 
 def test_a_slip_is_merged_with_the_level_that_was_meant():

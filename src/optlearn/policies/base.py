@@ -166,7 +166,7 @@ def fill_choice(scores: Floats, x: int) -> None:
 
 
 def state_of(belief: Belief, needs: Collection[str]) -> Any:
-    """A private state that compiled code can use for these needs, or failing that a `Interpreted`."""
+    """A private state that compiled code can use for these needs, or failing that an `Interpreted`."""
     compiles = isinstance(belief, CompiledBelief) and belief.compiles(needs)
     return belief.state(needs) if compiles else Interpreted(belief)  # type: ignore[attr-defined]
 
@@ -182,7 +182,7 @@ class Routine(NamedTuple):
     rows: int
 
     def scores(self, state: State, history: History, rng: np.random.Generator) -> Floats:
-        """One decision's scores, by machine code unless `state` is a `Interpreted`."""
+        """One decision's scores, by machine code unless `state` is an `Interpreted`."""
         scores = np.empty(len(state.mean))
         fill = (
             _fill

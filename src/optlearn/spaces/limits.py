@@ -76,9 +76,14 @@ def _parse(text: str, names: Sequence[str]) -> list[Limit]:
     return limits
 
 
+def without_brackets(name: str) -> str:
+    """`Temp` for `Temp (°C)`, as a limit may call it."""
+    return re.sub(r"\s*(\(.*\)|\[.*\])$", "", name)
+
+
 def _in_python(text: str, names: Sequence[str]) -> str:
     """The text with each name, which may hold spaces or brackets, replaced by its number: `2 b` is `2.0 * _1`."""
-    bare = [re.sub(r"\s*(\(.*\)|\[.*\])$", "", str(name)) for name in names]  # `Temp` for `Temp (°C)`
+    bare = [without_brackets(str(name)) for name in names]
     spelt = {
         name: index
         for index, name in enumerate(bare)

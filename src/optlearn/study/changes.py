@@ -11,7 +11,7 @@ from optlearn.errors import MAX_CANDIDATES, InputError, did_you_mean
 from optlearn.spaces import Candidates, Range
 from optlearn.spaces.domain import Domain, listed_if_few
 from optlearn.spaces.factors import with_level_renamed
-from optlearn.spaces.limits import parse_limits
+from optlearn.spaces.limits import parse_limits, without_brackets
 from optlearn.spaces.selection import matching
 from optlearn.study import codec
 from optlearn.study.events import Added, Change, Constrained, Renamed
@@ -89,6 +89,7 @@ def _grown(stock: Stock, event: Added) -> Stock:
         domain=domain,
         costs=stock.costs and stock.costs.extended(cost, stock.candidates, candidates),
         knowledge=stock.knowledge and stock.knowledge.extended(stock.candidates, candidates, event.so_far),
+        control=stock.control and stock.control | event.so_far,
         so_far=stock.so_far | event.so_far,
         renamed={
             (name, old): new
@@ -137,6 +138,11 @@ def _renamed(stock: Stock, event: Renamed) -> Stock:
     after = replace(
         stock, renamed=renamed, knowledge=stock.knowledge and stock.knowledge.renamed(name, old, new)
     )
+    after = replace(
+        after,
+        exclusions=[*map(after.respelt_selection, stock.exclusions)],
+        control=after.respelt(stock.control),
+    )
     if stock.domain:
         levels = list(dict.fromkeys(new if level == old else level for level in factor.values))
         domain = Domain({**stock.domain.levels, name: levels}, stock.limits, after.exclusions)
@@ -153,8 +159,9 @@ def _renamed(stock: Stock, event: Renamed) -> Stock:
 def _check_names(stock: Stock, event: Added) -> None:
     given = {*event.levels, *event.ranges, *(event.rows[0] if event.rows else ())}
     taken = {str(name).casefold() for name in (*stock.names, *stock.definition.goal.outcomes)}
+    taken |= set(map(without_brackets, taken))  # constraints may use these for short
     for name in event.so_far:
-        if not isinstance(name, str) or name.casefold() in taken:
+        if not isinstance(name, str) or {name.casefold(), without_brackets(name.casefold())} & taken:
             raise InputError(f"A new factor needs a new name, as text, not {name!r}.")
         if name not in given:
             raise InputError(f"Give the levels or the range of the new factor {name!r} too.")

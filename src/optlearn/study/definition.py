@@ -180,10 +180,6 @@ class Definition:
         return domain.candidates(domain.draw(_REFERENCE_POINTS, np.random.default_rng([self.seed, 1])))
 
     @functools.cached_property
-    def exclusions(self) -> list[Selection]:
-        return Constraints((), self.exclude, self.listed).excluded
-
-    @functools.cached_property
     def costs(self) -> Costs | None:
         if isinstance(self.cost, str) and isinstance(self.candidates, pd.DataFrame):
             return Costs.of(self.candidates[self.cost], self.listed)

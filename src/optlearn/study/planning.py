@@ -117,7 +117,7 @@ def next_batch(analysis: Analysis, count: int, where: Selection, asking: bool = 
     advisor, controls = analysis.advisor(asking, where, count), []
     if plate.controls and advisor.menu.appeal(funds).any():
         stock = ledger.stock
-        given = stock.resolve({**stock.so_far, **plate.control, **shared})[0] if plate.control else None
+        given = stock.resolve(stock.control | shared)[0] if stock.control else None
         advisor = analysis.advisor(asking, where, count, [given]) if given else advisor
         if given and (x := advisor.candidates.locate(given)) >= 0:
             possible = (

@@ -22,6 +22,7 @@ from optlearn.study.definition import Definition
 class Stock:
     """With a `domain`, `candidates` is only a sample of it.
 
+    `control` has the settings of a plate's fixed control, if any.
     `so_far` has each added factor's earlier level, and `renamed` the present name of each (factor, former level).
     """
 
@@ -31,6 +32,8 @@ class Stock:
     costs: Costs | None
     knowledge: Knowledge | None
     limits: Sequence[str]
+    exclusions: list[Selection]
+    control: Settings
     so_far: Settings = field(default_factory=dict)
     renamed: dict[tuple[str, Any], str] = field(default_factory=dict)
     _resolved: dict[object, tuple[Settings, int]] = field(default_factory=dict, init=False)
@@ -45,15 +48,13 @@ class Stock:
             definition.costs,
             definition.knowledge,
             limits,
+            Constraints((), definition.exclude, definition.listed).excluded,
+            dict((definition.plate and definition.plate.control) or {}),
         )
 
     @functools.cached_property
     def constraints(self) -> Constraints:
         return Constraints(self.limits, self.exclusions, self.candidates)
-
-    @property
-    def exclusions(self) -> list[Selection]:
-        return [self.respelt_selection(where) for where in self.definition.exclusions]
 
     def respelt(self, settings: Mapping[str, Any]) -> Settings:
         """With the present names of any renamed levels."""
