@@ -111,6 +111,7 @@ def test_a_constraint_holds_until_it_is_lifted(factors, tmp_path):
     [
         (LEVELS, lambda s: s.add({"water": [0, 5]}), "which level every run so far had"),
         (LEVELS, lambda s: s.add({"heat": [40]}, so_far={"heat": 60}), "needs a new name"),
+        (LEVELS, lambda s: s.add({"y_stderr": [1]}, so_far={"y_stderr": 0}), "needs a new name"),
         (LEVELS, lambda s: s.add({"y": [1]}, so_far={"y": 0}), "needs a new name"),
         (LEVELS, lambda s: s.add({"heat": [40]}, so_far={"water": 0}), "levels or the range of"),
         (LEVELS, lambda s: s.add({"water": [1]}, so_far=0), "so_far gives"),
@@ -187,7 +188,41 @@ def test_a_slip_is_merged_with_the_level_that_was_meant():
     assert study.candidate_count == 3
     assert study.predict().ligand.tolist() == ["XPhos", "XPhos", "dppf", "XPhos"]
     assert "Replicate (measured twice)" in study.reserve({"ligand": "XPhos", "heat": 60}).reason
-    assert study.status().spent == 3 * 3
+    assert study.status().spent == 2 + 4 + 3
+
+
+def test_a_merged_slip_takes_its_exclusions_and_pauses_with_it():
+    study = ol.Study(
+        {"ligand": ["XPhos", "XPohs", "Xphos", "dppf"]}, maximize="y", exclude=[{"ligand": "XPohs"}]
+    )
+    study.record_many(pd.DataFrame({"ligand": ["XPhos", "dppf"], "y": [90, 10]}))
+    study.retire({"ligand": "Xphos"})
+    for slip in "XPohs", "Xphos":
+        study.rename({"ligand": slip}, " XPhos")
+    assert (study.best().settings, study.status().set_aside) == ({"ligand": "XPhos"}, ())
+
+
+def test_a_sheet_is_refused_if_a_name_in_it_now_means_another_level(tmp_path):
+    study = ol.Study(LEVELS, maximize="y")
+    study.reserve({"metal": "Fe", "heat": 60})
+    study.write_runs(tmp_path / "out.csv")
+    pd.read_csv(tmp_path / "out.csv").assign(y=5).to_csv(tmp_path / "out.csv", index=False)
+    study.rename({"metal": "Fe"}, "steel")
+    study.add({"metal": ["Fe"]})
+    with pytest.raises(ol.InputError, match="renamed from 'Fe' to 'steel'"):
+        study.import_file(tmp_path / "out.csv")
+
+
+def test_a_new_level_gets_average_descriptors():
+    def made(metals, masses):
+        knowledge = ol.Knowledge(descriptors={"metal": pd.DataFrame({"mass": masses}, index=metals)})
+        return ol.Study({"metal": metals}, maximize="y", knowledge=knowledge)
+
+    grown, whole = made(["Fe", "Ni", "Cu"], [56, 58, 66]), made(["Fe", "Ni", "Cu", "Zn"], [56, 58, 66, 60])
+    grown.add({"metal": ["Zn"]})
+    for study in grown, whole:
+        study.record_many(pd.DataFrame({"metal": ["Fe", "Cu"], "y": [1, 5]}))
+    pd.testing.assert_frame_equal(grown.predict(), whole.predict())
 
 
 def test_an_item_of_comparisons_is_renamed_on_both_sides():

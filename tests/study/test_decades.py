@@ -41,6 +41,7 @@ def test_a_runs_value_is_what_its_possible_results_gain_in_the_outcomes_units(go
     x, sign = run.candidate, 1 if goal == "maximize" else -1
     seen = joint.mean[x] + z * np.hypot(joint.sd[x], joint.noise_sd(x))
     after = sign * np.exp(sign * np.array([joint.update(x, one).mean for one in seen]))
+    after = np.minimum(after, 100 * study.best().mean)
     gains = after.max(axis=1) - after[:, study.best().candidate]
     assert run.value == pytest.approx(np.average(gains, weights=np.exp(-(z**2) / 2)), rel=0.01)
 
@@ -51,6 +52,14 @@ def test_the_stated_loss_is_that_of_drawn_truths():
     truths = np.exp(-rng.multivariate_normal(joint.mean, joint.covariance, 40_000))
     loss = np.mean(truths[:, study.best().candidate] - truths.min(axis=1))
     assert study.status().expected_loss == pytest.approx(loss, rel=0.15)
+
+
+def test_a_wide_belief_states_modest_gains_and_a_readable_interval():
+    study = ol.Study({"x": range(10)}, maximize="y")
+    study.record_many(pd.DataFrame({"x": range(6), "y": [0.01, 0.03, 0.1, 1, 10, 1e4]}))
+    status = study.status()
+    assert status.next_batch.gain < status.expected_loss < 100 * status.best.mean
+    assert f"interval {status.best.interval[0]:.3g} to " in str(status)
 
 
 def test_the_scale_follows_the_results_and_a_reopened_study_agrees(tmp_path):

@@ -12,7 +12,7 @@ from optlearn.spaces import Candidates, Range
 from optlearn.spaces.domain import Domain, listed_if_few
 from optlearn.spaces.factors import with_level_renamed
 from optlearn.spaces.limits import parse_limits, without_brackets
-from optlearn.spaces.selection import matching
+from optlearn.spaces.selection import Selection, matching
 from optlearn.study import codec
 from optlearn.study.events import Added, Change, Constrained, Renamed
 from optlearn.study.stock import Stock
@@ -119,6 +119,15 @@ def _constrained(stock: Stock, event: Constrained) -> Stock:
     return after
 
 
+def carried(where: Selection, before: Stock, event: Change) -> Selection | None:
+    """What an exclusion or a pause covers after a change. One of a level that is merged away goes with it."""
+    if not isinstance(event, Renamed) or event.old not in where.get(event.factor, ()):
+        return where
+    levels = [level for level in where[event.factor] if level != event.old]
+    levels += [event.new] * (event.new not in before.candidates.factor(event.factor))
+    return where | {event.factor: levels} if levels else None
+
+
 def _meaning(stock: Stock, text: str) -> object:
     return tuple(
         (*one.weights, one.bound, one.equal, one.strict)
@@ -140,7 +149,7 @@ def _renamed(stock: Stock, event: Renamed) -> Stock:
     )
     after = replace(
         after,
-        exclusions=[*map(after.respelt_selection, stock.exclusions)],
+        exclusions=[one for where in stock.exclusions if (one := carried(where, stock, event))],
         control=after.respelt(stock.control),
     )
     if stock.domain:
@@ -158,7 +167,9 @@ def _renamed(stock: Stock, event: Renamed) -> Stock:
 
 def _check_names(stock: Stock, event: Added) -> None:
     given = {*event.levels, *event.ranges, *(event.rows[0] if event.rows else ())}
-    taken = {str(name).casefold() for name in (*stock.names, *stock.definition.goal.outcomes)}
+    details = "", "_stderr", "_bound", "_block"
+    taken = {f"{name}{detail}".casefold() for name in stock.definition.goal.outcomes for detail in details}
+    taken |= {str(name).casefold() for name in stock.names}
     taken |= set(map(without_brackets, taken))  # constraints may use these for short
     for name in event.so_far:
         if not isinstance(name, str) or {name.casefold(), without_brackets(name.casefold())} & taken:

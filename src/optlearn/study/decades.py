@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from optlearn.beliefs.previews import Lines, Preview
+from optlearn.numerics.arrays import Floats
 from optlearn.study.goal import Goal
 from optlearn.study.ledger import condition_of
 from optlearn.study.records import Result
@@ -22,6 +23,8 @@ _FEWEST_CONDITIONS = 5
 _WHEN_MINIMISED, _WHEN_MAXIMISED = (3, 3, 20), (10, 20, 3000)
 _LEAST_SPAN = 50  # of all the conditions together
 _LARGEST_EXPONENT = 340.0
+# The mean of a wide lognormal is all in a tail that nothing has shown, so a gain counts up to this ratio only.
+_LARGEST_GAIN = 100
 _SURPRISES = np.linspace(-8, 8, 321)
 
 
@@ -62,6 +65,12 @@ class LogGoal(Goal):
         """Half the width of the interval of one standard deviation either side."""
         return (self.in_units(values + sds) - self.in_units(values - sds)) * self.sign / 2
 
+    def shortfalls(self, best: Floats, chosen: Floats, best_value: float) -> Floats:
+        most = best_value + math.log(_LARGEST_GAIN) if self.sign > 0 else math.inf
+        return np.asarray(
+            self.sign * (self.in_units(np.minimum(best, most)) - self.in_units(np.minimum(chosen, most)))
+        )
+
     def gain_in_units(self, gain: float, best_value: float, preview: Preview | None = None) -> float:
         """Scaled as the preview's own gain is: E[the best estimate after its result, less the present leader's].
 
@@ -72,9 +81,5 @@ class LogGoal(Goal):
             best, kept = after.max(axis=1), after[:, preview.intercepts.argmax()]
             weights = np.exp(-0.5 * _SURPRISES**2)
             if (in_logs := weights @ (best - kept)) > 0:
-                return float(
-                    gain * self.sign * (weights @ (self.in_units(best) - self.in_units(kept))) / in_logs
-                )
-        return float(
-            self.in_units(best_value) * self.sign * math.expm1(min(self.sign * gain, _LARGEST_EXPONENT))
-        )
+                return float(gain * (weights @ self.shortfalls(best, kept, best_value)) / in_logs)
+        return float(self.shortfalls(np.array(best_value + gain), np.array(best_value), best_value))

@@ -97,6 +97,10 @@ class Goal:
             )
         return Closeness(belief, self.target)
 
+    def shortfalls(self, best: Floats, chosen: Floats, best_value: float) -> Floats:
+        """How far the `promise` of the `chosen` lies below that of the `best`, in the outcome's units."""
+        return best - chosen
+
     def gain_in_units(self, gain: float, best_value: float, preview: Preview | None = None) -> float:
         """A knowledge gradient in the outcome's units: for a target, the drop in root-mean-square miss."""
         if self.target is None:

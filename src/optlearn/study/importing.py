@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from optlearn.errors import InputError
 from optlearn.study.clerk import Clerk, agrees, covers, written
 from optlearn.study.events import Imported
+from optlearn.study.ledger import Ledger
 from optlearn.study.records import Result
 from optlearn.study.sheets import Row
 from optlearn.study.typed import RESULT_FORMS
@@ -129,6 +130,16 @@ def _take_new(clerk: Clerk, which: int | dict[str, object], row: Row, report: Im
     return clerk.record(which, row.value, row.settings, stderr=row.stderr, block=row.block, note=row.note)
 
 
+def _refuse_reused_names(ledger: Ledger, result: Result) -> None:
+    """The sheet may be from before a renaming, or the run may have been made with the level that now has that name."""
+    own = ledger.settings[result.run - 1]
+    for name, level in (result.settings.items() - own.items()) & ledger.former_levels.get(result.run, set()):
+        raise InputError(
+            f"run {result.run}'s {name} was renamed from {level!r} to {own[name]!r}, and {level!r} is now another "
+            f"level. Write {own[name]!r}; if the run was made with the other, correct it afterwards."
+        )
+
+
 def _take_numbered(clerk: Clerk, row: Row, correct: bool, report: ImportReport) -> None:
     ledger, run = clerk.ledger, clerk.id_of(row.run or 0)
     present, state, completes = ledger.result_of(run), ledger.state_of(run), False
@@ -139,6 +150,7 @@ def _take_numbered(clerk: Clerk, row: Row, correct: bool, report: ImportReport) 
         result = clerk.result(
             run, clerk.planned(run, row.settings), row.value, stderr=row.stderr, block=row.block
         )
+        _refuse_reused_names(ledger, result)
         known, current = clerk.known(result), bool(present and covers(present, result))
         if present and agrees(present, result):
             details = [

@@ -1,9 +1,10 @@
 """The state of a study: its log, folded."""
 
 import collections
+import contextlib
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from optlearn.errors import InputError
@@ -11,7 +12,7 @@ from optlearn.numerics.arrays import positive
 from optlearn.spaces import Settings
 from optlearn.spaces.costs import Costs
 from optlearn.spaces.selection import selection
-from optlearn.study.changes import changed
+from optlearn.study.changes import carried, changed
 from optlearn.study.codec import decode
 from optlearn.study.definition import Definition, Terms
 from optlearn.study.events import (
@@ -51,6 +52,9 @@ class Ledger:
         self.results: list[Result] = []
         self.superseded = collections.defaultdict[int, list[Result]](list)
         self.measurements = collections.Counter[Condition]()
+        self.former_levels = collections.defaultdict[int, set[tuple[str, Any]]](
+            set
+        )  # by run, before renamings
         self.marks: list[Marked] = []
         self.imports: list[Imported] = []
         self.keys: dict[str, int] = {}
@@ -122,14 +126,19 @@ class Ledger:
                 self.together_at = len(self.results)
                 self.imports += [event] * bool(event.unnumbered)
             case Added() | Constrained() | Renamed():
-                self._restock(changed(self.stock, event))
+                self.marks = [
+                    dataclasses.replace(mark, where=where)
+                    for mark in self.marks
+                    if (where := carried(mark.where, self.stock, event))
+                ]
+                with self._keeping_what_was_spent():
+                    self._restock(changed(self.stock, event))
             case Marked():
                 selection(event.where, self.stock.candidates)
                 self.marks.append(event)
             case Revised():
-                before = self.spent() if self.stock.costs else None
-                self.terms, self.stock = self.revised(decode(event.terms))
-                self._repriced += 0.0 if before is None else before - self.spent()
+                with self._keeping_what_was_spent():
+                    self.terms, self.stock = self.revised(decode(event.terms))
             case Driven():
                 self.driven = event
                 self._revise()
@@ -162,6 +171,12 @@ class Ledger:
             raise InputError("funds limits the total cost, so give each experiment's cost too.")
         return dataclasses.replace(self.terms, **changes), stock
 
+    @contextlib.contextmanager
+    def _keeping_what_was_spent(self) -> Iterator[None]:
+        before = self.spent() if self.stock.costs else None
+        yield
+        self._repriced += 0.0 if before is None else before - self.spent()
+
     def _restock(self, stock: Stock) -> None:
         """Restate every run in terms of other candidates, which may have more factors or other names for levels."""
 
@@ -171,6 +186,9 @@ class Ledger:
                 return run._replace(settings=settings, candidate=candidate)
             return dataclasses.replace(run, settings=settings)
 
+        for number, settings in enumerate(self.settings if stock.renamed else (), start=1):
+            if former := settings.items() - stock.respelt(settings).items():
+                self.former_levels[number] |= former
         self.stock, self.results = stock, list(map(restated, self.results))
         self.settings = [stock.resolve(stock.so_far | settings)[0] for settings in self.settings]
         for runs in self.suggested, self.pending, self.closed:
@@ -179,9 +197,7 @@ class Ledger:
         for versions in listed:
             versions[:] = map(restated, versions)
         self.measurements = collections.Counter(condition_of(result.settings) for result in self.results)
-        self.marks = [
-            dataclasses.replace(one, where=stock.respelt_selection(one.where)) for one in self.marks
-        ]
+
         self.waiting.clear()
         for run in self.pending.values():
             self.waiting[condition_of(run.settings)].append(run.id)

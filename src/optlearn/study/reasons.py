@@ -11,7 +11,7 @@ from optlearn.beliefs.previews import Lines, Outcomes, Preview, Verdict
 from optlearn.numerics.arrays import Ints
 from optlearn.spaces import Candidates, Settings
 from optlearn.study.records import Best
-from optlearn.wording import rounder
+from optlearn.wording import rounder, significant
 
 _NEGLIGIBLE_CHANCE = 1e-4
 
@@ -131,9 +131,10 @@ def most_informed_group(preview: Preview, x: int, candidates: Candidates, which:
 
 
 def written_estimate(best: Best) -> list[str]:
-    """The mean and the ends of its interval. A lopsided one needs the digits of its shorter side."""
-    below = best.mean - best.interval[0]
-    return list(map(rounder(below if 0 < below < best.sd else best.sd), (best.mean, *best.interval)))
+    """The mean and the ends of its interval. One that spans ratios needs digits at its lower end too."""
+    low, high = best.interval
+    lopsided = low > 0 and high - best.mean > 2 * (best.mean - low)
+    return list(map(significant if lopsided else rounder(best.sd), (best.mean, low, high)))
 
 
 def _written(level: object) -> str:

@@ -63,11 +63,6 @@ class Stock:
             for name, level in settings.items()
         }
 
-    def respelt_selection(self, where: Selection) -> Selection:
-        return {
-            name: [self.respelt({name: level})[name] for level in levels] for name, levels in where.items()
-        }
-
     @functools.cached_property
     def names(self) -> list[str]:
         return [factor.name for factor in self.candidates.factors]

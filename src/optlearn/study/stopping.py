@@ -188,9 +188,9 @@ def shortfalls_of(advisor: "Advisor", rng: np.random.Generator) -> Floats | None
         which, among = which[choosable[which]], subset(among, np.flatnonzero(choosable[which]))  # type: ignore[assignment]
     if (truths := possible_truths(among, rng)) is None:
         return None
-    goal = advisor.goal
-    worths = goal.sign * goal.in_units(truths) if goal.log else goal.promise(truths)
-    return np.asarray(worths.max(axis=1) - worths[:, np.searchsorted(which, leader)])
+    worths = advisor.goal.promise(truths)
+    chosen = worths[:, np.searchsorted(which, leader)]
+    return advisor.goal.shortfalls(worths.max(axis=1), chosen, float(belief.mean[leader]))
 
 
 def possible_truths(belief: Belief, rng: np.random.Generator) -> Floats | None:

@@ -253,9 +253,17 @@ class Study(Paperwork):
         """Give `{factor: level}` another name, in every run so far. If a level has that name, the two are merged."""
         chosen = selection(level, self._candidates())
         if [*map(len, chosen.values())] != [1] or not isinstance(name, str) or not name.strip():
-            raise InputError('Give one level and its new name, as in rename({"ligand": "XPohs"}, "XPhos").')
+            raise InputError(
+                'Give one level and its new name, both as text, as in rename({"ligand": "XPohs"}, "XPhos").'
+            )
         places = self._analysis.model.selections(chosen)
-        self._change(*(Renamed(factor, old, name) for one in places for factor, (old,) in one.items()))
+        self._change(
+            *(
+                Renamed(factor, old, " ".join(name.split()))
+                for one in places
+                for factor, (old,) in one.items()
+            )
+        )
 
     def constrain(self, limits: str | Sequence[str], *, lift: bool = False) -> None:
         """Add linear limits such as "a + b <= 1", or `lift` some. Results beyond a limit still inform the rest."""

@@ -69,14 +69,18 @@ class Knowledge:
         return positions.round(9)
 
     def extended(self, before: Candidates, after: Candidates, so_far: Mapping[str, Any]) -> "Knowledge":
-        """For more candidates. The new ones get the average guess and the widest spread.
+        """For more candidates. The new ones get the average guess and descriptors, and the widest spread.
 
         Related results are taken to have had each new factor at its level `so_far`.
         """
         guess = _extended("guess", self.guess, before, after, np.mean)
         spread = _extended("spread", self.spread, before, after, np.max)
         related = None if self.related is None else self.related.assign(**so_far)
-        return replace(self, guess=guess, spread=spread, related=related)
+        descriptors = {
+            name: _with_average_rows(pd.DataFrame(table), after.factor(name).values)
+            for name, table in self.descriptors.items()
+        }
+        return Knowledge(guess, spread, descriptors, related)
 
     def renamed(self, name: str, old: Any, new: str) -> "Knowledge":
         """With another name for one level of a factor."""
@@ -96,6 +100,12 @@ class Knowledge:
     def check_names(self, candidates: Candidates) -> None:
         for name in self.descriptors:
             candidates.factor(name)
+
+
+def _with_average_rows(table: pd.DataFrame, levels: list[Any]) -> pd.DataFrame:
+    new = [level for level in levels if level not in table.index]
+    average = table[table.index.isin(levels)].astype(float).mean()
+    return pd.concat([table, pd.DataFrame([average] * len(new), index=new)]) if new else table
 
 
 def _by_candidate(name: str, given: PerCandidate, candidates: Candidates) -> Floats:
