@@ -55,6 +55,13 @@ def test_the_largest_result_of_the_best_alternative_has_no_regret():
     )
 
 
+def test_the_shortfall_of_the_largest_result_is_not_called_cumulative():
+    results = ol.Measured([[0, 0, 0, 10], [3, 4]])
+    found = ol.compare(b.Normal([0, 0], 1, 1), First(), 3, 20, objective="largest", truth=results)
+    assert found.plot().layout.yaxis.title.text == "Shortfall of the largest result"
+    assert "largest result over 3 decisions" in found._repr_html_()
+
+
 def test_several_outcomes_are_simulated_too():
     belief = b.Tradeoff([b.Normal(np.zeros(6), 1, 0.1)] * 2, b.Worth.of(np.eye(2), -2))
     assert regret(belief, p.Auto(), 7, 6, "final") < 0.2 * regret(belief, First(), 7, 6, "final")

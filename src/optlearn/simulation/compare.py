@@ -94,7 +94,8 @@ def compare(
             )
         advance = stack.enter_context(progress_bar("Simulating", replications * len(simulators), progress))
         tallies = {name: _added(part, advance) for name, part in parts.items()}
-    return Comparison(task, checkpoints, tallies, {name: s.policy for name, s in simulators.items()})
+    as_run = {name: simulator.policy for name, simulator in simulators.items()}
+    return Comparison(task, checkpoints, tallies, as_run, problem.objective)
 
 
 def _named(policies: Mapping[str, Policy] | Sequence[Policy] | Policy) -> dict[str, Policy]:

@@ -15,6 +15,13 @@ from optlearn.simulation.loop import Tally
 if TYPE_CHECKING:
     import pandas as pd
 
+# For each objective: a table's title, and a plot's two axes.
+_TITLES = {
+    "cumulative": ("Cumulative regret", "Cumulative regret", "Decisions"),
+    "final": ("Final regret", "Loss of the best estimate", "Experiments"),
+    "largest": ("Shortfall of the largest result", "Shortfall of the largest result", "Decisions"),
+}
+
 
 def standard_error(values: Floats) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
@@ -34,6 +41,8 @@ class Comparison:
     checkpoints: Ints
     tallies: dict[str, Tally]
     policies: dict[str, Policy]
+    objective: str
+    """What regret is judged by. The policies' `task` has "cumulative" where this is "largest"."""
 
     def summary(self) -> "pd.DataFrame":
         """Per policy: mean regret and its standard error, regret's quantiles, mean reward, how often the best
@@ -96,9 +105,8 @@ class Comparison:
         """The curves as a Plotly figure, with bands of two standard errors. Needs the `plots` extra."""
         from optlearn.plots import regret_curves
 
-        if self.task.objective == "cumulative":
-            return regret_curves(self.curves(), y_title or "Cumulative regret", "Decisions")
-        return regret_curves(self.curves(), y_title or "Loss of the best estimate", "Experiments")
+        _, regret, steps = _TITLES[self.objective]
+        return regret_curves(self.curves(), y_title or regret, steps)
 
     def ranking(self) -> list[list[str]]:
         """Headings, and then the policies from best to worst, as text."""
@@ -110,7 +118,7 @@ class Comparison:
         return rows
 
     def _repr_html_(self) -> str:
-        title = f"{self.task.objective.capitalize()} regret over {self.task.horizon:,.0f} decisions"
+        title = f"{_TITLES[self.objective][0]} over {self.task.horizon:,.0f} decisions"
         return card(title, ["Lower is better. ± is one standard error."], self.ranking())
 
     def __repr__(self) -> str:
