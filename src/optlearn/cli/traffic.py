@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from optlearn.traffic import TrafficTest
 
 app = typer.Typer(
-    help="Conversion tests: set tomorrow's traffic split from daily counts, and paragraph when to ship.",
+    help="Conversion tests: set tomorrow's traffic split from daily counts, and say when to ship.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )

@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import pandas as pd
 
@@ -20,9 +20,6 @@ from optlearn.study.clerk import Clerk
 from optlearn.study.definition import Definition
 from optlearn.study.events import Event
 from optlearn.study.ledger import Ledger
-
-if TYPE_CHECKING:
-    pass
 
 T = TypeVar("T")
 _KIND = "study"

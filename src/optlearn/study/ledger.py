@@ -52,9 +52,8 @@ class Ledger:
         self.results: list[Result] = []
         self.superseded = collections.defaultdict[int, list[Result]](list)
         self.measurements = collections.Counter[Condition]()
-        self.former_levels = collections.defaultdict[int, set[tuple[str, Any]]](
-            set
-        )  # by run, before renamings
+        # By run, each factor and level that has since been renamed.
+        self.former_levels = collections.defaultdict[int, set[tuple[str, Any]]](set)
         self.marks: list[Marked] = []
         self.imports: list[Imported] = []
         self.keys: dict[str, int] = {}
