@@ -15,6 +15,7 @@ from optlearn.spaces.limits import parse_limits, without_brackets
 from optlearn.spaces.selection import Selection, matching
 from optlearn.study import codec
 from optlearn.study.events import Added, Change, Constrained, Renamed
+from optlearn.study.goal import result_headings
 from optlearn.study.stock import Stock
 
 
@@ -167,9 +168,9 @@ def _renamed(stock: Stock, event: Renamed) -> Stock:
 
 def _check_names(stock: Stock, event: Added) -> None:
     given = {*event.levels, *event.ranges, *(event.rows[0] if event.rows else ())}
-    details = "", "_stderr", "_bound", "_block"
-    taken = {f"{name}{detail}".casefold() for name in stock.definition.goal.outcomes for detail in details}
-    taken |= {str(name).casefold() for name in stock.names}
+    taken = {
+        str(name).casefold() for name in (*stock.names, *result_headings(stock.definition.goal.outcomes))
+    }
     taken |= set(map(without_brackets, taken))  # constraints may use these for short
     for name in event.so_far:
         if not isinstance(name, str) or {name.casefold(), without_brackets(name.casefold())} & taken:

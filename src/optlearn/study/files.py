@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from optlearn.errors import InputError
 from optlearn.spaces import Factor
 from optlearn.study.clerk import Clerk
+from optlearn.study.goal import result_headings
 from optlearn.study.importing import take_rows
 from optlearn.study.ledger import Ledger
 from optlearn.study.records import Run
@@ -125,8 +126,7 @@ def _own_columns(ledger: Ledger, book: Book) -> list[str]:
     sheet = "runs" if any(one.name == "runs" for one in book.sheets) else None
     outcomes = ledger.definition.goal.outcomes
     layout = locate(book, header_of(ledger, book) or outcomes[0], sheet, None)
-    details = [f"{name}_{detail}" for name in outcomes for detail in ("stderr", "block", "bound")]
-    names = *ledger.stock.names, *outcomes, *details, "run", "well"
+    names = *ledger.stock.names, *result_headings(outcomes), "run", "well"
     known = {
         *layout.outcomes,
         *(position for name in names for position in matches(str(name), layout.headings)),

@@ -22,6 +22,11 @@ LARGEST_RESULT = 1e150  # its square must be finite
 _BOUND = re.compile(r"\s*([<>])=?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
 
 
+def result_headings(outcomes: tuple[str, ...]) -> list[str]:
+    """Every column in which a sheet may give a result or its details."""
+    return [f"{name}{detail}" for name in outcomes for detail in ("", "_stderr", "_block", "_bound")]
+
+
 @dataclass(frozen=True)
 class Goal:
     outcome: str
